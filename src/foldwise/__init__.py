@@ -1,0 +1,33 @@
+"""One command from a table to a tracked model and a go/no-go verdict."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "PathSearchCV", "Problem"]
+
+# The libraries read these when they are first imported, so they are set before anything else.
+os.environ.update(
+    DO_NOT_TRACK="1",
+    GX_ANALYTICS_ENABLED="false",
+    MLFLOW_DISABLE_AGENT_HINT="1",
+    MLFLOW_DISABLE_TELEMETRY="true",
+    MLFLOW_MODEL_CATALOG_URI="",
+    PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY="false",
+    PREFECT_SERVER_ANALYTICS_ENABLED="false",
+)
+
+if TYPE_CHECKING:
+    from foldwise.errors import InputError
+    from foldwise.problem import Problem
+    from foldwise.search import PathSearchCV
+
+_HOMES = {"InputError": "errors", "PathSearchCV": "search", "Problem": "problem"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `foldwise --help` loads no numerical library."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'foldwise' has no attribute {name!r}")
+    return getattr(import_module(f"foldwise.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""Step 7: scores with intervals, and the verdict."""

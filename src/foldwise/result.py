@@ -1,0 +1,105 @@
+"""What a modelling run gives back."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from foldwise.dataset import Dataset
+from foldwise.evaluation.results import Evaluation
+from foldwise.findings import Finding
+from foldwise.runtime.model import SupervisedModel
+from foldwise.selection.leaderboard import Leaderboard
+
+
+@dataclass(frozen=True)
+class Modelled:
+    """All that steps 1 to 7 made, for the report, the record and the challenge.
+
+    `model` is the evaluated model. `refitted` is its recipe fitted on all rows, under `--refit`.
+    `findings` gathers those of every step. `validation` is the content of validation.json.
+    """
+
+    dataset: Dataset
+    validation: dict[str, Any]
+    leaderboard: Leaderboard
+    model: SupervisedModel
+    refitted: SupervisedModel | None
+    evaluation: Evaluation
+    findings: list[Finding]
+
+
+@dataclass(frozen=True)
+class Promotion:
+    """What the registry did with a run. A no-go has no `version`.
+
+    Where a champion was challenged, both scores are on the `rows` that neither trained on.
+    """
+
+    promoted: bool
+    reason: str
+    version: int | None = None
+    champion_version: int | None = None
+    champion_score: float | None = None
+    challenger_score: float | None = None
+    rows: int = 0
+
+
+@dataclass(frozen=True)
+class RowCounts:
+    read: int
+    train: int
+    test: int
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The evaluated model's scores, in the metric's own sign and units."""
+
+    cv: float | None
+    train: float | None
+    test: float | None
+    test_low: float | None
+    test_high: float | None
+    baseline: float | None
+    rule: float | None
+
+
+@dataclass(frozen=True)
+class RunResult:
+    """What `foldwise run --json` prints; docs/commands.md describes each field."""
+
+    run_id: str
+    flow_run_id: str
+    name: str
+    target: str
+    task: str
+    task_reason: str
+    positive: str | None
+    metric: str
+    model: str
+    weights: dict[str, float]
+    rows: RowCounts
+    fingerprint: str
+    features: list[str]
+    excluded: dict[str, str]
+    findings: list[Finding]
+    leaderboard: list[dict[str, Any]]
+    left_out: dict[str, str]
+    scores: Scores
+    metrics: dict[str, dict[str, float | None]]
+    confusion: list[list[int]] | None
+    threshold: float | None
+    verdict: str
+    reasons: list[str]
+    advice: list[str]
+    promoted: bool
+    promotion: Promotion
+    refit: bool
+    model_uri: str
+    evaluated_model_uri: str
+    model_bytes: int
+    microseconds_per_row: float
+    report: str
+    seconds: dict[str, float]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)

@@ -1,0 +1,72 @@
+"""The fitted models. They take raw rows and give the columns that `foldwise predict` adds."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from foldwise.runtime.blend import Blend
+from foldwise.runtime.cells import ColumnSpec, typed_rows
+from foldwise.runtime.decision import Decision
+
+
+@dataclass(kw_only=True)
+class Model(ABC):
+    """`columns` are those needed to predict. `layout` is how the training file was read, `suite`
+    its Great Expectations suite and `reference` its distributions, for drift: all plain JSON.
+    """
+
+    columns: list[ColumnSpec]
+    layout: dict[str, Any] = field(default_factory=dict)
+    suite: dict[str, Any] = field(default_factory=dict)
+    reference: dict[str, Any] = field(default_factory=dict)
+
+    def predict(self, raw: pd.DataFrame) -> pd.DataFrame:
+        return self.predict_typed(typed_rows(raw, self.columns))
+
+    @abstractmethod
+    def predict_typed(self, typed: pd.DataFrame) -> pd.DataFrame:
+        """The added columns, on the index of `typed`."""
+
+
+@dataclass(kw_only=True)
+class SupervisedModel(Model):
+    """`classes` are the labels as written, none for regression; `positive` is a position there."""
+
+    target: ColumnSpec
+    task: str
+    metric: str
+    classes: list[str]
+    positive: int | None
+    blend: Blend
+    decision: Decision
+
+    def estimates(self, typed: pd.DataFrame) -> NDArray[np.float64]:
+        """Calibrated probabilities, (n, classes), or values, (n,)."""
+        return self.decision.calibrated(self.blend.predict(typed))
+
+    def predict_typed(self, typed: pd.DataFrame) -> pd.DataFrame:
+        estimates = self.estimates(typed)
+        if self.classes:
+            added = {"prediction": self._labels()[self.decision.decide(estimates)]}
+            added |= {f"probability_{c}": estimates[:, i] for i, c in enumerate(self.classes)}
+        else:
+            low, high = self.decision.interval(estimates, typed)
+            added = {"prediction": estimates, "prediction_low": low, "prediction_high": high}
+        return pd.DataFrame(added, index=typed.index)
+
+    def _labels(self) -> NDArray[Any]:
+        """Numbers and booleans where they print as the labels were written, else text."""
+        if set(self.classes) == {"False", "True"}:
+            return np.array([label == "True" for label in self.classes])
+        for kind in (np.int64, np.float64):
+            try:
+                numbers = np.array(self.classes).astype(kind)
+            except (ValueError, OverflowError):
+                continue
+            if [str(number) for number in numbers] == self.classes and np.isfinite(numbers).all():
+                return numbers
+        return np.array(self.classes, dtype=object)
