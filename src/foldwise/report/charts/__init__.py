@@ -1,0 +1,1 @@
+"""Charts as inline SVG. Text stays text, so the reader's own fonts draw it."""

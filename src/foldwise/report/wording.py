@@ -1,0 +1,48 @@
+"""Numbers and names as people read them."""
+
+import math
+from numbers import Integral, Real
+from unicodedata import east_asian_width
+
+UNDEFINED = "–"
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    """So many significant digits, with whole digits kept.
+
+    >>> [number(value) for value in (0.123456, 1234567.8, 2.5, 3e-9, None)]
+    ['0.1235', '1,234,568', '2.5', '3e-09', '–']
+    """
+    if value is None or math.isnan(value):
+        return UNDEFINED
+    if isinstance(value, Integral) or 10 ** (digits - 1) <= abs(value) < 1e13:
+        return f"{round(value):,}"
+    return f"{value + 0.0:,.{digits}g}"
+
+
+def percent(share: float | None) -> str:
+    if share is None or math.isnan(share):
+        return UNDEFINED
+    return f"{share:.1%}".replace(".0%", "%")
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if value is None or isinstance(value, Real):
+        return number(value)  # type: ignore[arg-type]
+    return str(value)
+
+
+def text_width(text: str) -> int:
+    """In Latin letters; a Japanese character is as wide as two."""
+    return sum(2 if east_asian_width(character) in "WF" else 1 for character in text)
+
+
+def shortened(text: str, width: int) -> str:
+    text = " ".join(text[: 4 * width].split())
+    if text_width(text) <= width:
+        return text
+    while text_width(text) >= width:
+        text = text[:-1]
+    return text + "…"
