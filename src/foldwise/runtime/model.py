@@ -27,6 +27,10 @@ class Model(ABC):
     def predict(self, raw: pd.DataFrame) -> pd.DataFrame:
         return self.predict_typed(typed_rows(raw, self.columns))
 
+    def packages(self) -> set[str]:
+        """The top-level packages that the model's estimators come from."""
+        return set()
+
     @abstractmethod
     def predict_typed(self, typed: pd.DataFrame) -> pd.DataFrame:
         """The added columns, on the index of `typed`."""
@@ -57,6 +61,13 @@ class SupervisedModel(Model):
             low, high = self.decision.interval(estimates, typed)
             added = {"prediction": estimates, "prediction_low": low, "prediction_high": high}
         return pd.DataFrame(added, index=typed.index)
+
+    def packages(self) -> set[str]:
+        parts = [member.estimator for member in self.blend.members]
+        for estimator in [part for part in parts if hasattr(part, "get_params")]:
+            parts += [p for p in estimator.get_params().values() if callable(getattr(p, "fit", p))]
+        modules = {getattr(part, "needs", None) or part.__module__ for part in parts}
+        return {module.partition(".")[0] for module in modules}
 
     def _labels(self) -> NDArray[Any]:
         """Numbers and booleans where they print as the labels were written, else text."""
