@@ -1,0 +1,116 @@
+"""Flows that find their own server, and their link to an MLflow run."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from uuid import UUID
+
+from prefect import Flow, get_client
+from prefect.context import FlowRunContext
+from prefect.exceptions import ObjectNotFound
+from prefect.states import Crashed
+
+from foldwise.credentials import redacted
+from foldwise.errors import InputError
+from foldwise.prefect_server import is_private, prefect_server
+from foldwise.tracking.runs import KILLED_CAUSE, Run, tracked_run
+from foldwise.workspace import Workspace
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+SECONDS_TO_ANSWER = 5
+LONGEST_PARAMETER = 500
+
+
+class ManagedFlow(Flow[P, R]):
+    if not TYPE_CHECKING:  # the inherited signatures stay in force
+
+        def __call__(self, *args, **kwargs):
+            if FlowRunContext.get():
+                return super().__call__(*args, **kwargs)
+            workspace = self._workspace(args, kwargs)
+            with prefect_server(workspace) as url:
+                workspace.prepare()
+                require_server(url)
+                return super().__call__(*args, **kwargs)
+
+        def with_options(self, **options):
+            changed = super().with_options(**options)
+            changed.__class__ = type(self)
+            return changed
+
+    def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """Prefect would store every cell of a table, and every password, as it is."""
+        return {name: _summary(value) for name, value in parameters.items()}
+
+    def _workspace(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Workspace:
+        own = {k: v for k, v in kwargs.items() if k not in ("return_state", "wait_for")}
+        call = inspect.signature(self.fn).bind(*args, **own)
+        call.apply_defaults()
+        first = next(iter(call.arguments.values()), None)
+        held = getattr(first, "workspace", None)
+        place = call.arguments.get("workspace") or held
+        return Workspace(place if isinstance(place, Workspace | Path | str) else None)
+
+
+def managed_flow(name: str, **options: Any) -> Callable[[Callable[P, R]], Flow[P, R]]:
+    """Like `prefect.flow`, but a call has a server, and sends it no table or secret.
+
+    The workspace is the flow's `workspace` argument, else that of its first argument.
+    """
+    defaults: dict[str, Any] = {"validate_parameters": False, "persist_result": False}
+    return lambda function: ManagedFlow(function, name=name, **defaults | options)
+
+
+def _summary(value: Any) -> Any:
+    if value is None or isinstance(value, bool | int):
+        return value
+    if isinstance(value, Workspace):
+        return str(value.root)
+    if isinstance(value, str | Path | float):
+        return redacted(str(value))[:LONGEST_PARAMETER]
+    if isinstance(value, list | tuple) and len(value) <= 20 and all(type(v) is str for v in value):
+        return [_summary(item) for item in value]
+    if inspect.ismethod(settings := getattr(value, "settings", None)):
+        return {name: _summary(item) for name, item in settings().items()}
+    return f"<{type(value).__name__}>"
+
+
+def require_server(url: str) -> None:
+    """Fail soon and clearly where the user's server does not answer."""
+    if is_private(url):
+        return
+    import httpx
+
+    try:
+        with get_client(httpx_settings={"timeout": SECONDS_TO_ANSWER}, sync_client=True) as client:
+            client.hello()
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        reason = str(error).partition("\n")[0] or type(error).__name__
+        raise InputError(
+            redacted(f"The Prefect server at {url} cannot be used: {reason}."),
+            "Start it or check its credentials, or unset PREFECT_API_URL to use a private one.",
+        ) from None
+
+
+@contextmanager
+def flow_tracked_run(
+    workspace: Workspace, experiment: str, run_name: str, kind: str
+) -> Iterator[Run]:
+    """An MLflow run that names the current flow run, and is named by it."""
+    context = FlowRunContext.get()
+    if context is None or context.flow_run is None:
+        raise RuntimeError("flow_tracked_run works only inside a flow.")
+    client: Any = context.client
+    flow_run = context.flow_run
+    with tracked_run(workspace, experiment, run_name, kind, str(flow_run.id)) as run:
+        flow_run.tags = [*flow_run.tags, f"mlflow:{run.id}"]
+        client.update_flow_run(flow_run.id, tags=flow_run.tags)
+        for dead in run.dead_flow_runs:
+            with suppress(ObjectNotFound):  # it ran on another server
+                if not client.read_flow_run(UUID(dead)).state.is_final():
+                    client.set_flow_run_state(UUID(dead), Crashed(message=KILLED_CAUSE), force=True)
+        yield run

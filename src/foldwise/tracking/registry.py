@@ -1,0 +1,175 @@
+"""The model registry: versions of a name, and which of them is the champion."""
+
+import os
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from foldwise.errors import InputError, listed, unknown_name
+from foldwise.tracking.entries import texts
+from foldwise.tracking.store import (
+    Store,
+    has_store,
+    open_store,
+    unless_it_exists,
+    unless_it_is_missing,
+)
+from foldwise.workspace import Workspace
+
+CHAMPION = "champion"
+CHALLENGER = "challenger"
+TARGET_TAG = "target"
+EVALUATED_TAG = "evaluated_model_uri"
+SERVED_TAG = "has_been_champion"
+
+_default_store = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Version:
+    name: str
+    number: int
+    uri: str
+    run_id: str
+    tags: dict[str, str]
+
+    @property
+    def evaluated_uri(self) -> str:
+        """The model that was scored: another than the shipped one, under `--refit`."""
+        return self.tags.get(EVALUATED_TAG, self.uri)
+
+
+def _version(entity: Any) -> Version:
+    return Version(entity.name, int(entity.version), entity.source, entity.run_id, entity.tags)
+
+
+def _registered(store: Store, name: str) -> Any:
+    with unless_it_is_missing():
+        return store.client.get_registered_model(name)
+    return None
+
+
+def registered_names(store: Store) -> list[str]:
+    return [model.name for model in store.client.search_registered_models(max_results=1000)]
+
+
+def aliases_of(store: Store, name: str) -> dict[str, int]:
+    model = _registered(store, name)
+    return {alias: int(number) for alias, number in model.aliases.items()} if model else {}
+
+
+def champion_of(store: Store, name: str) -> Version | None:
+    number = aliases_of(store, name).get(CHAMPION)
+    return None if number is None else _version(store.client.get_model_version(name, str(number)))
+
+
+def versions_of(store: Store, name: str) -> list[Version]:
+    """Oldest first."""
+    quoted = f'"{name}"' if "'" in name else f"'{name}'"
+    found: list[Version] = []
+    token = None
+    while True:
+        page = store.client.search_model_versions(f"name = {quoted}", page_token=token)
+        found += map(_version, page)
+        if not (token := page.token):
+            return sorted(found, key=lambda version: version.number)
+
+
+def no_champion(store: Store, name: str) -> InputError:
+    names = registered_names(store)
+    if name in names:
+        return InputError(
+            f"'{name}' has no champion.", f"Choose one with 'foldwise promote {name} VERSION'."
+        )
+    if names and store.client.get_experiment_by_name(name) is None:
+        return unknown_name("model", name, names)
+    return InputError(
+        f"There is no model '{name}': no run under that name has ended in a go.",
+        "'foldwise runs' lists the runs; the model of a no-go can be named by its URI.",
+    )
+
+
+def guard_name(workspace: Workspace, name: str, target: str) -> None:
+    """Refuse a name whose models predict something else."""
+    if has_store(workspace):
+        with open_store(workspace) as store:
+            require_same_target(store, name, target)
+
+
+def require_same_target(store: Store, name: str, target: str) -> None:
+    model = _registered(store, name)
+    known = model.tags.get(TARGET_TAG, target) if model else target
+    if known.strip().casefold() != texts({TARGET_TAG: target})[TARGET_TAG].strip().casefold():
+        raise InputError(
+            f"The name '{name}' belongs to a model of '{known}', not of '{target}'.",
+            "Give this problem a name of its own with --name.",
+        )
+
+
+def register(
+    store: Store, name: str, uri: str, run_id: str, tags: Mapping[str, Any], description: str
+) -> Version:
+    if _registered(store, name) is None:
+        with unless_it_exists():
+            store.client.create_registered_model(name, texts({TARGET_TAG: tags[TARGET_TAG]}))
+    with _as_default(store):
+        entity = store.client.create_model_version(
+            name,
+            uri,
+            run_id,
+            tags=texts(tags),
+            description=description,
+            model_id=uri.removeprefix("models:/"),
+        )
+    return _version(entity)
+
+
+@contextmanager
+def _as_default(store: Store) -> Iterator[None]:
+    """A database registry looks a model's URI up in MLflow's default store, not in its own."""
+    from mlflow.tracking._tracking_service.utils import _use_tracking_uri
+
+    with _default_store:
+        given = os.environ.get("MLFLOW_TRACKING_URI")
+        try:
+            with _use_tracking_uri(store.uri):
+                yield
+        finally:
+            os.environ.pop("MLFLOW_TRACKING_URI", None)
+            if given is not None:
+                os.environ["MLFLOW_TRACKING_URI"] = given
+
+
+def crown(store: Store, version: Version) -> None:
+    """Make a version the champion. The caller holds the name's lock."""
+    client, number = store.client, str(version.number)
+    client.set_registered_model_alias(version.name, CHAMPION, number)
+    client.set_model_version_tag(version.name, number, SERVED_TAG, "true")
+    if aliases_of(store, version.name).get(CHALLENGER) == version.number:
+        client.delete_registered_model_alias(version.name, CHALLENGER)
+
+
+@contextmanager
+def name_lock(store: Store, name: str) -> Iterator[None]:
+    """Held while a name's champion is read and then changed, or its old versions removed."""
+    store.workspace.prepare()
+    with store.workspace.lock(f"name-{name}"):
+        yield
+
+
+def promote(store: Store, name: str, number: int) -> Version | None:
+    """Make a version the champion whatever its scores, and give the former champion."""
+    if _registered(store, name) is None:
+        raise no_champion(store, name)
+    with name_lock(store, name):
+        versions = {version.number: version for version in versions_of(store, name)}
+        if number not in versions:
+            raise InputError(
+                f"'{name}' has no version {number}.",
+                f"Choose from: {listed(sorted(versions, reverse=True), 30)}.",
+            )
+        former = champion_of(store, name)
+        crown(store, versions[number])
+    return former
