@@ -82,7 +82,7 @@ def _enter(stack: ExitStack, workspace: Workspace, ui_port: int | None) -> None:
         logger.setLevel(logging.CRITICAL)
     if not os.environ.get("PREFECT_API_URL"):
         _private_url = stack.enter_context(_child_server(workspace, ui_port))
-        unproxied = os.environ.get("no_proxy", os.environ.get("NO_PROXY", ""))  # noqa: SIM112
+        unproxied = os.environ.get("no_proxy", os.environ.get("NO_PROXY", ""))
         settings |= {
             "PREFECT_API_URL": _private_url,
             "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false",
@@ -197,6 +197,7 @@ def _serve(workspace: Workspace, listener: socket.socket, full: bool) -> None:
 
     import uvicorn
     from prefect.server.api.server import create_app
+    from prefect.server.database import provide_database_interface
     from prefect.server.services.task_run_recorder import TaskRunRecorder
 
     gc.freeze()
@@ -219,12 +220,14 @@ def _serve(workspace: Workspace, listener: socket.socket, full: bool) -> None:
         leaving = asyncio.create_task(asyncio.to_thread(parent_left.wait))
         await asyncio.wait([serving, leaving], return_when=asyncio.FIRST_COMPLETED)
         if recording:
-            await asyncio.sleep(0.02)
+            await asyncio.sleep(0.02)  # events that have arrived are still passing through queues
             await recorder.stop()
             await recording
         else:
             server.should_exit = True
             await serving
+        # Closing the last connection folds SQLite's log back into the database file.
+        await (await provide_database_interface().engine()).dispose()
         os._exit(0)
 
     asyncio.run(serve_until_parent_leaves())

@@ -26,7 +26,7 @@ class Exposure:
 
     `trained` and `held_out` hash whole rows: `columns` and the target, once for each copy.
     `features_trained` hashes the `features` alone, but for repeats that are natural to the table.
-    `units_trained` hashes the `unit` column: the group, else the id. The times are in `time`'s units.
+    `units_trained` hashes the `unit` column: group, else id. Times are in `time`'s units.
     """
 
     columns: list[ColumnSpec]

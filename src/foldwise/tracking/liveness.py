@@ -17,7 +17,7 @@ from foldwise.tracking.store import Store
 
 @contextmanager
 def scratch_folder(store: Store) -> Iterator[Path]:
-    """A folder that stays behind, to be found by `abandoned_folders`, unless the caller removes it."""
+    """A folder that stays behind, for `abandoned_folders`, unless the caller removes it."""
     from filelock import FileLock
 
     folder = store.workspace.live / f"{_store_key(store)}-{uuid4().hex}"
@@ -31,7 +31,7 @@ def scratch_folder(store: Store) -> Iterator[Path]:
 
 
 def abandoned_folders(store: Store) -> Iterator[Path]:
-    """The scratch folders of dead runs in this store. Each is removed once the caller has seen it."""
+    """The scratch folders of this store's dead runs, each removed once the caller has seen it."""
     from filelock import FileLock, Timeout
 
     with store.workspace.lock("live"):

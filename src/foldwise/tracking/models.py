@@ -14,7 +14,7 @@ from urllib.parse import unquote, urlparse
 from foldwise.credentials import redacted
 from foldwise.errors import InputError
 from foldwise.tracking.registry import CHAMPION, champion_of, no_champion
-from foldwise.tracking.store import has_store, open_store, own_uri, relocated, tracking_uri
+from foldwise.tracking.store import open_store, own_uri, relocated, require_store, tracking_uri
 from foldwise.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -113,11 +113,7 @@ def model_folder(workspace: Workspace, reference: str) -> Iterator[tuple[Path, s
     if not is_uri and ("/" in reference or Path(reference, "MLmodel").is_file()):
         yield Path(reference), reference
         return
-    if not has_store(workspace):
-        raise InputError(
-            f"There is no model '{reference}': the workspace {workspace.root} holds no runs.",
-            "Train one with 'foldwise run', or name the right folder with --workspace.",
-        )
+    require_store(workspace)
     if found := _in_own_store(workspace, reference):
         yield found
         return

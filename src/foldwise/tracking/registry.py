@@ -3,14 +3,16 @@
 import os
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
-from foldwise.errors import InputError, listed, unknown_name
+from foldwise.errors import InputError, unknown_name
 from foldwise.tracking.entries import texts
 from foldwise.tracking.store import (
     Store,
+    all_pages,
     has_store,
     open_store,
     unless_it_exists,
@@ -22,7 +24,7 @@ CHAMPION = "champion"
 CHALLENGER = "challenger"
 TARGET_TAG = "target"
 EVALUATED_TAG = "evaluated_model_uri"
-SERVED_TAG = "has_been_champion"
+CROWNED_TAG = "champion_since"
 
 _default_store = threading.Lock()
 
@@ -52,7 +54,7 @@ def _registered(store: Store, name: str) -> Any:
 
 
 def registered_names(store: Store) -> list[str]:
-    return [model.name for model in store.client.search_registered_models(max_results=1000)]
+    return [model.name for model in all_pages(store.client.search_registered_models)]
 
 
 def aliases_of(store: Store, name: str) -> dict[str, int]:
@@ -65,16 +67,13 @@ def champion_of(store: Store, name: str) -> Version | None:
     return None if number is None else _version(store.client.get_model_version(name, str(number)))
 
 
-def versions_of(store: Store, name: str) -> list[Version]:
-    """Oldest first."""
-    quoted = f'"{name}"' if "'" in name else f"'{name}'"
-    found: list[Version] = []
-    token = None
-    while True:
-        page = store.client.search_model_versions(f"name = {quoted}", page_token=token)
-        found += map(_version, page)
-        if not (token := page.token):
-            return sorted(found, key=lambda version: version.number)
+def versions_of(store: Store, name: str | None) -> list[Version]:
+    """The versions of a name, or of every name; oldest first."""
+    if name is not None and _registered(store, name) is None:
+        return []
+    named = None if name is None else f'name = "{name}"' if "'" in name else f"name = '{name}'"
+    found = all_pages(store.client.search_model_versions, filter_string=named)
+    return sorted(map(_version, found), key=lambda version: version.number)
 
 
 def no_champion(store: Store, name: str) -> InputError:
@@ -145,31 +144,13 @@ def _as_default(store: Store) -> Iterator[None]:
 def crown(store: Store, version: Version) -> None:
     """Make a version the champion. The caller holds the name's lock."""
     client, number = store.client, str(version.number)
+    now = datetime.now(UTC).isoformat(timespec="milliseconds")
     client.set_registered_model_alias(version.name, CHAMPION, number)
-    client.set_model_version_tag(version.name, number, SERVED_TAG, "true")
+    client.set_model_version_tag(version.name, number, CROWNED_TAG, now)
     if aliases_of(store, version.name).get(CHALLENGER) == version.number:
         client.delete_registered_model_alias(version.name, CHALLENGER)
 
 
-@contextmanager
-def name_lock(store: Store, name: str) -> Iterator[None]:
-    """Held while a name's champion is read and then changed, or its old versions removed."""
-    store.workspace.prepare()
-    with store.workspace.lock(f"name-{name}"):
-        yield
-
-
-def promote(store: Store, name: str, number: int) -> Version | None:
-    """Make a version the champion whatever its scores, and give the former champion."""
-    if _registered(store, name) is None:
-        raise no_champion(store, name)
-    with name_lock(store, name):
-        versions = {version.number: version for version in versions_of(store, name)}
-        if number not in versions:
-            raise InputError(
-                f"'{name}' has no version {number}.",
-                f"Choose from: {listed(sorted(versions, reverse=True), 30)}.",
-            )
-        former = champion_of(store, name)
-        crown(store, versions[number])
-    return former
+def name_lock(store: Store, name: str) -> AbstractContextManager[object]:
+    """Held while a name's champion is read and then changed, or its old versions are removed."""
+    return store.workspace.lock(f"name-{name}")

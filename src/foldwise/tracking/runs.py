@@ -16,7 +16,7 @@ from foldwise.errors import InputError
 from foldwise.tracking.entries import Histories, Values, batch, texts
 from foldwise.tracking.liveness import abandoned_folders, scratch_folder
 from foldwise.tracking.models import LoggedModel, log_model
-from foldwise.tracking.store import Store, open_store
+from foldwise.tracking.store import Store, all_pages, open_store
 from foldwise.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -177,7 +177,7 @@ def mark_killed_runs(store: Store) -> list[str]:
 
 def _end_unfinished(store: Store, scratch: Path, status: str, cause: str) -> list[str]:
     client = store.client
-    experiments = [experiment.experiment_id for experiment in client.search_experiments()]
+    experiments = [experiment.experiment_id for experiment in all_pages(client.search_experiments)]
     unfinished = f"tags.`{PROCESS_TAG}` = '{scratch.name}' AND attributes.status = 'RUNNING'"
     runs = client.search_runs(experiments, unfinished)
     for run in runs:

@@ -4,11 +4,11 @@ import logging
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
 from uuid import uuid4
 
@@ -87,9 +87,17 @@ def tracking_uri(workspace: Workspace) -> str:
 
 
 def has_store(workspace: Workspace) -> bool:
-    """False where nothing has been logged yet, so that a command that only reads creates nothing."""
+    """False where nothing has been logged yet, so that a reading command creates nothing."""
     workspace.check_format()
     return tracking_uri(workspace) != own_uri(workspace) or workspace.database.exists()
+
+
+def require_store(workspace: Workspace) -> None:
+    if not has_store(workspace):
+        raise InputError(
+            f"The workspace {workspace.root} holds no runs, and so no model.",
+            "Train one with 'foldwise run', or name the right folder with --workspace.",
+        )
 
 
 def prepare_store(workspace: Workspace) -> str:
@@ -160,6 +168,16 @@ def _ignoring(code: str) -> Iterator[None]:
     except MlflowException as error:
         if error.error_code != code:
             raise
+
+
+def all_pages(search: Callable[..., Any], **arguments: Any) -> list[Any]:
+    """All that one of the client's `search_` methods finds."""
+    page = search(**arguments)
+    found = list(page)
+    while page.token:
+        page = search(**arguments, page_token=page.token)
+        found += page
+    return found
 
 
 def _comes_from_store(error: BaseException) -> bool:

@@ -5,19 +5,24 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from foldwise.errors import InputError
+from foldwise.errors import InputError, listed
 from foldwise.promotion.challenge import MARGIN, Comparison, challenge, no_comparison
 from foldwise.promotion.exposure import FILE_NAME, Exposure
 from foldwise.result import Modelled, Promotion
 from foldwise.runtime.model import SupervisedModel
 from foldwise.tracking import registry
+from foldwise.tracking.inputs import note_inputs
 from foldwise.tracking.models import load_model
 from foldwise.tracking.registry import Version
 from foldwise.tracking.runs import Run, as_code_block
+from foldwise.tracking.store import open_store, require_store
+from foldwise.workspace import Workspace
 
 
 def contend(run: Run, modelled: Modelled, model_uri: str, evaluated_uri: str) -> Promotion:
-    if modelled.evaluation.verdict != "go":
+    verdict = modelled.evaluation.verdict
+    note_inputs(run, modelled.dataset, verdict)
+    if verdict != "go":
         return _logged(run, Promotion(False, "A no-go is logged, and never promoted."))
     store, training = run.store, modelled.dataset.training
     name = training.problem.model_name
@@ -58,6 +63,26 @@ def contend(run: Run, modelled: Modelled, model_uri: str, evaluated_uri: str) ->
         rows=comparison.rows,
     )
     return _logged(run, promotion)
+
+
+def appoint(workspace: Workspace, name: str, number: int) -> tuple[Version, Version | None]:
+    """Make a version the champion whatever its scores; give it and the former champion."""
+    require_store(workspace)
+    with open_store(workspace) as store:
+        if not registry.versions_of(store, name):
+            raise registry.no_champion(store, name)
+        with registry.name_lock(store, name):
+            versions = {version.number: version for version in registry.versions_of(store, name)}
+            if number not in versions:
+                raise InputError(
+                    f"'{name}' has no version {number}.",
+                    f"Choose from: {listed(sorted(versions, reverse=True), 30)}.",
+                )
+            # A model that does not load must not take the place of one that does.
+            load_model(workspace, versions[number].uri)
+            former = registry.champion_of(store, name)
+            registry.crown(store, versions[number])
+    return versions[number], former
 
 
 def _compare(run: Run, champion: Version | None, modelled: Modelled) -> Comparison:

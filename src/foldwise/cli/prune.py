@@ -1,0 +1,63 @@
+"""`foldwise prune`: free the space of old models, after showing what would go."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from foldwise.cli.outcome import Outcome
+from foldwise.errors import InputError
+from foldwise.workspace import Workspace
+
+if TYPE_CHECKING:
+    from foldwise.tracking.pruning import Pruning
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("name", nargs="?", metavar="NAME", help="default: every name")
+    parser.add_argument(
+        "--keep", type=int, default=3, metavar="N", help="newest models to keep of each name (3)"
+    )
+    parser.add_argument("--yes", action="store_true", help="remove them without asking")
+
+
+def execute(options: Namespace) -> Outcome:
+    from foldwise.cli.entry import printable
+    from foldwise.tracking.pruning import prune
+
+    if options.keep < 0:
+        raise InputError(f"--keep cannot be {options.keep}.", "Give 0 or more.")
+    workspace = Workspace(options.workspace)
+    plan = prune(workspace, options.name, options.keep, remove=None)
+    if not plan.models and not plan.cache_bytes:
+        return _outcome(plan, False, "Nothing to prune.")
+    asks = not options.yes and not options.json and sys.stdin.isatty() and sys.stderr.isatty()
+    if not options.yes and not asks:
+        return _outcome(plan, False, f"{_listing(plan)}\nNothing was removed; add --yes to do so.")
+    print(printable(_listing(plan)))
+    if asks:
+        print("Remove them? [y/N] ", end="", flush=True)
+        if sys.stdin.readline().strip().casefold() not in ("y", "yes"):
+            return _outcome(plan, False, "Nothing was removed.")
+    done = prune(workspace, options.name, options.keep, remove=plan)
+    return _outcome(
+        done, True, f"Removed {len(done.models)} old models; {_size(done.bytes)} freed."
+    )
+
+
+def _outcome(pruning: "Pruning", removed: bool, text: str) -> Outcome:
+    return Outcome(asdict(pruning) | {"bytes": pruning.bytes, "removed": removed}, text)
+
+
+def _listing(plan: "Pruning") -> str:
+    lines = [f"This would free {_size(plan.bytes)}:"]
+    for model in plan.models:
+        version = f"version {model.versions[0]}" if model.versions else "not registered"
+        lines.append(f"{_size(model.bytes):>12}  {model.name}, {version}, run {model.run_id[:8]}")
+    if plan.cache_bytes:
+        lines.append(f"{_size(plan.cache_bytes):>12}  the search's cache")
+    return "\n".join(lines)
+
+
+def _size(count: int) -> str:
+    return f"{count / 1e6:,.2f} MB"

@@ -1,0 +1,37 @@
+"""`foldwise schedule`: serve a problem file as a Prefect deployment until stopped."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from foldwise.cli.outcome import Outcome
+from foldwise.errors import InputError
+from foldwise.prefect_server import prefect_server
+from foldwise.workspace import Workspace
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("problem", type=Path, metavar="PROBLEM.toml")
+    parser.add_argument("--cron", required=True, metavar="EXPR", help='such as "0 3 * * *"')
+    parser.add_argument(
+        "--timezone", metavar="TZ", help="such as Asia/Tokyo (default: this machine's)"
+    )
+    parser.add_argument(
+        "--port", type=int, default=0, help="of the private Prefect server (default: a free one)"
+    )
+
+
+def execute(options: Namespace) -> Outcome:
+    from foldwise.problem import Problem
+
+    if options.problem.suffix.casefold() != ".toml":
+        raise InputError(
+            f"{options.problem} is not a problem file.",
+            'Write a .toml file that holds at least data = "FILE" and target = "COLUMN".',
+        )
+    problem = Problem.from_file(options.problem)
+    workspace = Workspace(options.workspace or problem.workspace)
+    with prefect_server(workspace, ui_port=options.port):
+        from foldwise.flows.scheduled import serve_schedule
+
+        deployments = serve_schedule(options.problem, workspace, options.cron, options.timezone)
+    return Outcome({"deployments": deployments}, "Stopped. The schedule is paused.")

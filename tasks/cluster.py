@@ -1,0 +1,138 @@
+"""Fold jobs on an existing Dask cluster. docs/dask.md says how the work divides."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Future, InvalidStateError
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+from uuid import uuid4
+
+from foldwise.credentials import redacted
+from foldwise.dataset import Training
+from foldwise.errors import InputError
+
+T = TypeVar("T")
+
+SECONDS_TO_CONNECT = 5
+SECONDS_WITHOUT_WORKERS = 30
+SAME_INSTALLATION = "Install the same foldwise[dask] on the scheduler and on every worker."
+
+
+@contextmanager
+def dask_workers(address: str, training: Training) -> Iterator["DaskWorkers"]:
+    """Workers that hold `training` while the block lasts."""
+    try:
+        from prefect_dask import DaskTaskRunner
+    except ImportError:
+        raise InputError(
+            "--dask needs packages that are not installed.",
+            "Install foldwise with its 'dask' extra.",
+        ) from None
+    for name in ("distributed", "tornado"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    options = {"timeout": SECONDS_TO_CONNECT, "set_as_default": False}
+    with ExitStack() as stack:
+        try:
+            runner = stack.enter_context(DaskTaskRunner(address=address, client_kwargs=options))
+            client = runner.client
+        except (OSError, ValueError, TypeError) as error:
+            raise InputError(
+                redacted(f"The Dask scheduler at {address} cannot be reached: {error}."),
+                "Give the address that 'dask scheduler' prints, or leave out --dask.",
+            ) from None
+        workers = DaskWorkers(client, training)
+        stack.callback(workers.close)
+        yield workers
+
+
+class DaskWorkers:
+    """`slots` is how many jobs the cluster can run at once. A fault of the cluster itself reaches
+    every waiting job as an InputError."""
+
+    def __init__(self, client: Any, training: Training) -> None:
+        from foldwise.dask_plugins import Delivery, Removal
+
+        self._client = client
+        self._name = f"foldwise-{uuid4().hex}"
+        self._waiting: dict[Future[Any], Any] = {}
+        self._closed = threading.Event()
+        self._fault: InputError | None = None
+        # The problem may hold the whole table, hold-out included, and the cluster's credentials.
+        problem = training.problem.model_copy(update={"data": Path(), "test": None, "dask": None})
+        try:
+            client.register_plugin(Removal(self._name, client.id))
+            client.register_plugin(Delivery(self._name, replace(training, problem=problem)))
+        except (ImportError, AttributeError) as error:
+            raise InputError(f"The Dask cluster lacks code: {error}.", SAME_INSTALLATION) from None
+        self.slots = max(1, sum(client.nthreads().values()))
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def submit(self, function: Callable[..., T], *arguments: Any) -> Future[T]:
+        """Run `function(training, *arguments)` on some worker."""
+        from foldwise.dask_plugins import run_job
+
+        if self._fault or self._client.status != "running":
+            raise self._fault or _lost("its scheduler has gone")
+        job: Future[T] = Future()
+        key = f"{getattr(function, '__name__', 'job')}-{uuid4().hex}"
+        remote = self._client.submit(run_job, self._name, function, *arguments, key=key)
+        self._waiting[job] = remote
+        job.add_done_callback(lambda done: self._waiting.pop(done).release())
+        remote.add_done_callback(lambda done: self._settle(job, done))
+        return job
+
+    def close(self) -> None:
+        self._closed.set()
+        self._fail_all(_lost("the run has left it"))
+
+    def _settle(self, job: Future[Any], remote: Any) -> None:
+        with suppress(InvalidStateError):  # the job was cancelled
+            try:
+                result = remote.result()
+            except Exception as error:  # noqa: BLE001 - raised by job.result()
+                job.set_exception(_explained(error))
+            else:
+                job.set_result(result)
+
+    def _watch(self) -> None:
+        """Dask would wait for ever for a worker to join."""
+        last_seen = time.monotonic()
+        while not self._closed.wait(1):
+            try:
+                if self._client.nthreads():
+                    last_seen = time.monotonic()
+            except (OSError, RuntimeError, AttributeError, CancelledError):
+                self._fail_all(_lost("its scheduler has gone"))
+            if time.monotonic() - last_seen > SECONDS_WITHOUT_WORKERS:
+                self._fail_all(_lost(f"it has had no worker for {SECONDS_WITHOUT_WORKERS} s"))
+
+    def _fail_all(self, fault: InputError) -> None:
+        self._fault = self._fault or fault
+        for job in list(self._waiting):
+            with suppress(InvalidStateError):
+                job.set_exception(self._fault)
+
+
+def _lost(why: str) -> InputError:
+    return InputError(
+        f"The Dask cluster cannot finish the search: {why}.",
+        "Mend the cluster and run the same command again; finished families are kept.",
+    )
+
+
+def _explained(error: BaseException) -> BaseException:
+    from distributed import KilledWorker
+
+    from foldwise.dask_plugins import OtherSoftware
+
+    if isinstance(error, OtherSoftware):
+        return InputError(f"A Dask worker has other software: {error}.", SAME_INSTALLATION)
+    if isinstance(error, KilledWorker):
+        return _lost("one fit ended several workers in turn, most likely for lack of memory")
+    if isinstance(error, CancelledError | OSError):
+        return _lost("its scheduler has gone")
+    return error
