@@ -1,0 +1,178 @@
+"""Whether new rows are distributed like the training rows, column by column.
+
+A model stores each column's counts in a few bins. New rows are counted into the same bins, so the
+test needs no memory of them. A change is reported if it is both beyond chance, allowing for every
+comparison made, and large enough to matter.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri, xlogy
+
+from foldwise.arrays import Array
+from foldwise.findings import Finding
+from foldwise.runtime.cells import ColumnSpec
+
+QUANTILES = np.array([0.005, 0.01, 0.025, *np.arange(1, 20) / 20, 0.975, 0.99, 0.995])
+MOST_LEVELS = 30
+# The chance that rows from the training source raise any alarm, over all columns together.
+FALSE_ALARM_RATE = 0.002
+# In standard deviations, or for shares in Cohen's h: 50% against 55%, or 5% against 7.5%.
+SMALLEST_EFFECT = 0.1
+FEWEST_ROWS = 20
+
+Bins = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Change:
+    """`z` is in standard errors. `comparisons` counts those of its kind made in the column."""
+
+    z: float
+    effect: float
+    comparisons: int
+    description: str
+
+
+def describe_reference(typed: pd.DataFrame, columns: dict[str, ColumnSpec]) -> dict[str, Bins]:
+    """Each column's bins and counts, as JSON. Dates and text are bound to be new, so only their
+    blanks are counted.
+    """
+    reference = {}
+    for name in (name for name in columns if name in typed):
+        values, bins = typed[name], {}
+        if columns[name].type in ("number", "boolean") and values.count():
+            bins = {"edges": _edges(np.sort(values.dropna().to_numpy()))}
+        elif columns[name].type == "category":
+            counts = values.value_counts().head(MOST_LEVELS)
+            # A level that was seen only a few times is on the list by luck, and would seem to fade.
+            common = counts[counts >= 20] if len(counts) == MOST_LEVELS else counts[counts >= 3]
+            bins = {"levels": list(common.index)}
+        reference[name] = bins | {"counts": _counts(values, bins).tolist()}
+    return reference
+
+
+def _edges(ordered: Array) -> list[float]:
+    """Edges lie between values, so that rounding cannot move a common value to another bin."""
+    cuts = ordered[(QUANTILES * (len(ordered) - 1)).astype(int)]
+    starts = np.union1d(np.searchsorted(ordered, cuts), np.searchsorted(ordered, cuts, "right"))
+    starts = starts[(starts > 0) & (starts < len(ordered))]
+    inner = ordered[starts - 1] / 2 + ordered[starts] / 2
+    slack = ordered[-1] / 1000 - ordered[0] / 1000 + abs(ordered[0]) * 1e-6 + 1e-300
+    return [float(edge) for edge in (ordered[0] - slack, *inner, ordered[-1] + slack)]
+
+
+def _counts(values: pd.Series, bins: Bins) -> Array:
+    """Rows in each bin, then blank rows. The last bin of a category holds all its other levels."""
+    filled = values.dropna()
+    if "edges" in bins:
+        below = np.searchsorted(np.sort(filled.to_numpy()), bins["edges"], "right")
+        counts = np.diff(below, prepend=0, append=len(filled))
+    elif "levels" in bins:
+        counts = filled.value_counts().reindex(bins["levels"], fill_value=0).to_numpy()
+        counts = np.append(counts, len(filled) - counts.sum())
+    else:
+        counts = np.array([len(filled)])
+    return np.append(counts, len(values) - len(filled)).astype(np.int64)
+
+
+class DriftCheck:
+    """Counts batches of new rows, and then compares them with the reference."""
+
+    def __init__(self, reference: dict[str, Bins]) -> None:
+        self._reference = reference
+        self._counts: dict[str, Array] = {}
+
+    def add(self, typed: pd.DataFrame) -> None:
+        for name, bins in self._reference.items():
+            if name in typed:
+                self._counts[name] = self._counts.get(name, 0) + _counts(typed[name], bins)
+
+    def findings(self) -> list[Finding]:
+        findings = []
+        for name, counts in self._counts.items():
+            changes = list(_changes(self._reference[name], counts))
+            real = [change for change in changes if self._is_real(change)]
+            if real:
+                message = (
+                    f"'{name}' has drifted: {max(real, key=lambda c: c.z).description}. Check its "
+                    "source and unit; if the change is real, retrain on newer rows."
+                )
+                findings.append(Finding("drift", "warning", message, [name]))
+        return findings
+
+    def _is_real(self, change: Change) -> bool:
+        # Two sides, and two kinds of comparison: shares, and the mean and spread of ranks.
+        chance = FALSE_ALARM_RATE / (2 * 2 * change.comparisons * len(self._counts))
+        return change.effect >= SMALLEST_EFFECT and change.z >= -ndtri(chance)
+
+
+def _changes(bins: Bins, new: Array) -> Iterator[Change]:
+    old = np.array(bins["counts"])
+    if min(old.sum(), new.sum()) < FEWEST_ROWS:
+        return
+    tried = len(old)
+    yield _share_change("are blank", old[-1], old.sum(), new[-1], new.sum(), tried)
+    old, new = old[:-1], new[:-1]
+    old_rows, new_rows = old.sum(), new.sum()
+    if min(old_rows, new_rows) < FEWEST_ROWS:
+        return
+    if "edges" in bins:
+        yield from _rank_changes(old, new)
+        labels = [f"are above {edge:.6g}" for edge in bins["edges"]]
+        old, new = old_rows - old.cumsum(), new_rows - new.cumsum()
+    elif "levels" in bins:
+        labels = [f"are '{level:.40}'" for level in bins["levels"]] + ["hold a rare or new value"]
+    else:
+        return
+    for label, before, after in zip(labels, old, new, strict=False):
+        yield _share_change(label, before, old_rows, after, new_rows, tried)
+
+
+def _share_change(
+    label: str, old: int, old_rows: int, new: int, new_rows: int, tried: int
+) -> Change:
+    """The G-test on a two-by-two table."""
+    table = np.array([[old, old_rows - old], [new, new_rows - new]], dtype=float)
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+    statistic = 2 * (xlogy(table, table) - xlogy(table, expected)).sum()
+    before, after = old / old_rows, new / new_rows
+    effect = 2 * abs(np.arcsin(np.sqrt(after)) - np.arcsin(np.sqrt(before)))
+    description = f"{after:.1%} of the rows {label}, against {before:.1%} in training"
+    return Change(np.sqrt(max(statistic, 0)), effect, tried, description)
+
+
+def _rank_changes(old: Array, new: Array) -> Iterator[Change]:
+    """Van der Waerden's test of location and Klotz's test of spread, on binned ranks.
+
+    They pool what all the bins say, and so see a shift or a rescaling in fewer rows than any one
+    share does.
+    """
+    rows = old.sum() + new.sum()
+    pooled, new_share = (old + new) / rows, new.sum() / rows
+    if np.count_nonzero(pooled) < 10:
+        return
+    normal = ndtri(np.clip(pooled.cumsum() - pooled / 2, 0.002, 0.998))
+    for scores, words in (
+        (normal, ("lower", "higher")),
+        (normal**2, ("less spread out", "more spread out")),
+    ):
+        scores = scores - pooled @ scores
+        scores /= np.sqrt(pooled @ scores**2)
+        effect = new @ scores / new.sum() - old @ scores / old.sum()
+        weight = np.sqrt(rows * new_share * (1 - new_share))
+        skew = (pooled @ scores**3) * (1 - 2 * new_share) / weight
+        z = _unskewed(effect * weight, skew)
+        description = f"its values are {words[int(effect > 0)]} than in training"
+        yield Change(abs(z), abs(effect), 2, description)
+
+
+def _unskewed(z: float, skew: float) -> float:
+    """Wilson and Hilferty's cube root, which tames the long tail of a mean of few rows."""
+    if z * skew < 1e-6:
+        return z
+    return float(6 / skew * (np.cbrt(1 + skew * z / 2) - 1) + skew / 6)

@@ -1,0 +1,66 @@
+"""Validation of new rows, batch by batch, against the suite that is stored with a model."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from foldwise.arrays import Array
+from foldwise.findings import Finding, Severity
+from foldwise.runtime.cells import ColumnSpec
+from foldwise.validation.breaches import Breaches
+from foldwise.validation.engine import run_expectations
+from foldwise.validation.suite import BETWEEN, IN_SET, NOT_NULL, UNIQUE
+
+DEPARTURES = {
+    IN_SET: ("new_category", "The model treats such a value as unknown."),
+    BETWEEN: ("out_of_range", "That is far from any training row; check the unit."),
+    NOT_NULL: ("new_blanks", "No training row was blank there; the model fills the blanks in."),
+}
+
+
+class SuiteCheck:
+    """Nothing here stops a prediction: what departs from the suite becomes a finding."""
+
+    def __init__(self, suite: dict[str, Any]) -> None:
+        expectations = suite.get("expectations", [])
+        self._breaches = [Breaches(e) for e in expectations if "column" in e["kwargs"]]
+        self._rows = 0
+        self._hashes: dict[str, Array] = {}
+
+    @property
+    def constrained_columns(self) -> list[ColumnSpec]:
+        specs = {b.column: b.expectation["meta"]["spec"] for b in self._breaches if b.is_constraint}
+        return [ColumnSpec.from_dict(spec) for spec in specs.values()]
+
+    def add(self, typed: pd.DataFrame) -> None:
+        applicable = [breaches for breaches in self._breaches if breaches.column in typed]
+        if not applicable or not len(typed):
+            return
+        self._rows += len(typed)
+        results = run_expectations([b.expectation for b in applicable], typed)["results"]
+        for breaches, entry in zip(applicable, results, strict=True):
+            values = typed[breaches.column]
+            breaches.add_result(entry["result"], values)
+            if breaches.expectation["type"] == UNIQUE:
+                self._add_repeats_of_earlier_batches(breaches, values.dropna())
+
+    def _add_repeats_of_earlier_batches(self, breaches: Breaches, values: pd.Series) -> None:
+        hashes = pd.util.hash_pandas_object(values, index=False).to_numpy()
+        earlier = self._hashes.get(breaches.column, np.empty(0, dtype=np.uint64))
+        repeats = np.searchsorted(earlier, hashes, "right") > np.searchsorted(earlier, hashes)
+        repeats &= ~values.duplicated(keep=False).to_numpy()  # Those are counted already.
+        breaches.add(int(repeats.sum()), values[repeats])
+        self._hashes[breaches.column] = np.sort(np.concatenate([earlier, hashes]), kind="stable")
+
+    def findings(self) -> list[Finding]:
+        return [self._finding(breaches) for breaches in self._breaches if breaches.count]
+
+    def _finding(self, breaches: Breaches) -> Finding:
+        if breaches.is_constraint:
+            message = f"The rows break your constraint: {breaches}."
+            return Finding("broken_constraint", "warning", message, [breaches.column])
+        code, consequence = DEPARTURES[breaches.expectation["type"]]
+        fails = 1 - breaches.count / self._rows < breaches.expectation["kwargs"]["mostly"]
+        severity: Severity = "warning" if fails else "note"
+        return Finding(code, severity, f"{breaches}. {consequence}", [breaches.column])
