@@ -92,18 +92,25 @@ class DriftCheck:
             if name in typed:
                 self._counts[name] = self._counts.get(name, 0) + _counts(typed[name], bins)
 
+    def sizes(self) -> dict[str, float]:
+        """Each column's largest change, whether or not chance explains it."""
+        changes = self._changes()
+        return {name: max(float(c.effect) for c in changes[name]) for name in changes}
+
     def findings(self) -> list[Finding]:
         findings = []
-        for name, counts in self._counts.items():
-            changes = list(_changes(self._reference[name], counts))
-            real = [change for change in changes if self._is_real(change)]
-            if real:
+        for name, changes in self._changes().items():
+            if real := [change for change in changes if self._is_real(change)]:
                 message = (
                     f"'{name}' has drifted: {max(real, key=lambda c: c.z).description}. Check its "
                     "source and unit; if the change is real, retrain on newer rows."
                 )
                 findings.append(Finding("drift", "warning", message, [name]))
         return findings
+
+    def _changes(self) -> dict[str, list[Change]]:
+        compared = ((n, list(_changes(self._reference[n], c))) for n, c in self._counts.items())
+        return {name: changes for name, changes in compared if changes}
 
     def _is_real(self, change: Change) -> bool:
         # Two sides, and two kinds of comparison: shares, and the mean and spread of ranks.
@@ -116,7 +123,7 @@ def _changes(bins: Bins, new: Array) -> Iterator[Change]:
     if min(old.sum(), new.sum()) < FEWEST_ROWS:
         return
     tried = len(old)
-    yield _share_change("are blank", old[-1], old.sum(), new[-1], new.sum(), tried)
+    yield from _share_changes(["are blank"], old[-1:], old.sum(), new[-1:], new.sum(), tried)
     old, new = old[:-1], new[:-1]
     old_rows, new_rows = old.sum(), new.sum()
     if min(old_rows, new_rows) < FEWEST_ROWS:
@@ -129,21 +136,23 @@ def _changes(bins: Bins, new: Array) -> Iterator[Change]:
         labels = [f"are '{level:.40}'" for level in bins["levels"]] + ["hold a rare or new value"]
     else:
         return
-    for label, before, after in zip(labels, old, new, strict=False):
-        yield _share_change(label, before, old_rows, after, new_rows, tried)
+    yield from _share_changes(
+        labels, old[: len(labels)], old_rows, new[: len(labels)], new_rows, tried
+    )
 
 
-def _share_change(
-    label: str, old: int, old_rows: int, new: int, new_rows: int, tried: int
-) -> Change:
-    """The G-test on a two-by-two table."""
+def _share_changes(
+    labels: list[str], old: Array, old_rows: int, new: Array, new_rows: int, tried: int
+) -> Iterator[Change]:
+    """For each label, the G-test on a two-by-two table."""
     table = np.array([[old, old_rows - old], [new, new_rows - new]], dtype=float)
-    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
-    statistic = 2 * (xlogy(table, table) - xlogy(table, expected)).sum()
+    expected = table.sum(axis=1, keepdims=True) * table.sum(axis=0) / (old_rows + new_rows)
+    statistics = 2 * (xlogy(table, table) - xlogy(table, expected)).sum(axis=(0, 1))
     before, after = old / old_rows, new / new_rows
-    effect = 2 * abs(np.arcsin(np.sqrt(after)) - np.arcsin(np.sqrt(before)))
-    description = f"{after:.1%} of the rows {label}, against {before:.1%} in training"
-    return Change(np.sqrt(max(statistic, 0)), effect, tried, description)
+    effects = 2 * np.abs(np.arcsin(np.sqrt(after)) - np.arcsin(np.sqrt(before)))
+    for i, label in enumerate(labels):
+        description = f"{after[i]:.1%} of the rows {label}, against {before[i]:.1%} in training"
+        yield Change(max(statistics[i], 0) ** 0.5, effects[i], tried, description)
 
 
 def _rank_changes(old: Array, new: Array) -> Iterator[Change]:

@@ -1,0 +1,26 @@
+"""Score the rows that a problem's `[predict]` table names, and record how that went."""
+
+import logging
+
+from foldwise.flows.managed import flow_tracked_run, managed_flow
+from foldwise.prediction import Predicted
+from foldwise.problem import Problem
+from foldwise.tasks.scoring import predict_rows, record_scoring, scoring_job
+from foldwise.workspace import Workspace
+
+progress = logging.getLogger("foldwise")
+
+
+@managed_flow("scoring")
+def scoring_flow(problem: Problem) -> Predicted:
+    """Apply the champion to new rows; row counts, drift and scores go to MLflow."""
+    name = f"score {scoring_job(problem).data.name}"
+    with flow_tracked_run(Workspace(problem.workspace), problem.model_name, name, "scoring") as run:
+        predicted = predict_rows(problem)
+        record_scoring(run, problem, predicted)
+    progress.info(f"Wrote {predicted.rows:,} rows to {predicted.output}.")
+    for finding in predicted.findings:
+        progress.log(
+            logging.INFO if finding.severity == "note" else logging.WARNING, finding.message
+        )
+    return predicted
