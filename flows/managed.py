@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 from uuid import UUID
 
+import httpx
 from prefect import Flow, get_client
 from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
@@ -16,7 +17,7 @@ from foldwise.credentials import redacted
 from foldwise.errors import InputError
 from foldwise.prefect_server import is_private, prefect_server
 from foldwise.tracking.runs import KILLED_CAUSE, Run, tracked_run
-from foldwise.workspace import Workspace
+from foldwise.workspace import Workspace, causes
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -32,7 +33,7 @@ class ManagedFlow(Flow[P, R]):
             if FlowRunContext.get():
                 return super().__call__(*args, **kwargs)
             workspace = self._workspace(args, kwargs)
-            with prefect_server(workspace) as url:
+            with prefect_server(workspace) as url, _explaining_faults(url, workspace):
                 workspace.prepare()
                 require_server(url)
                 return super().__call__(*args, **kwargs)
@@ -83,17 +84,37 @@ def require_server(url: str) -> None:
     """Fail soon and clearly where the user's server does not answer."""
     if is_private(url):
         return
-    import httpx
-
     try:
         with get_client(httpx_settings={"timeout": SECONDS_TO_ANSWER}, sync_client=True) as client:
             client.hello()
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        reason = str(error).partition("\n")[0] or type(error).__name__
-        raise InputError(
-            redacted(f"The Prefect server at {url} cannot be used: {reason}."),
-            "Start it or check its credentials, or unset PREFECT_API_URL to use a private one.",
-        ) from None
+        raise _unusable(url, error) from None
+
+
+@contextmanager
+def _explaining_faults(url: str, workspace: Workspace) -> Iterator[None]:
+    """Explain a server that fails in the course of a flow."""
+    try:
+        yield
+    except (httpx.RequestError, httpx.HTTPStatusError) as error:
+        if error.request.url.netloc != httpx.URL(url).netloc:
+            raise
+        # The server may have failed only to record an earlier fault, or for the same reason.
+        for cause in causes(error):
+            if isinstance(cause, InputError):
+                raise cause from None
+        workspace.prepare()
+        raise _unusable(url, error) from None
+
+
+def _unusable(url: str, error: Exception) -> InputError:
+    reason = str(error).partition("\n")[0] or type(error).__name__
+    return InputError(
+        redacted(f"The Prefect server at {url} cannot be used: {reason}."),
+        "Run again; if it recurs, delete mlruns/prefect/, which holds only the flow runs' history."
+        if is_private(url)
+        else "Start it or check its credentials, or unset PREFECT_API_URL to use a private one.",
+    )
 
 
 @contextmanager

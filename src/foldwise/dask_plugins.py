@@ -1,6 +1,6 @@
 """What runs on a Dask cluster: the training rows' delivery to each worker, and their removal.
 
-The scheduler hands a worker plugin to each worker once, also to one that joins later. Scattered data
+The scheduler hands a plugin to each worker once, also to one that joins later. Scattered data
 would be lost with the workers that hold it, and sent again whenever Dask drops a spare copy.
 """
 
@@ -36,6 +36,8 @@ class Delivery(WorkerPlugin):
         ]
         if not self.differences:
             self.training = pickle.loads(self.packed)
+            # BLAS has one limit a process: a job that restored it would lift it under the others.
+            threadpool_limits(1, user_api="blas")
         self.packed = b""
 
 
@@ -57,6 +59,4 @@ def run_job(delivery_name: str, function: Callable[..., T], *arguments: Any) -> 
     delivery: Any = get_worker().plugins[delivery_name]
     if delivery.differences:
         raise OtherSoftware("; ".join(delivery.differences))
-    # The limit is for the whole process; restoring it would lift it under the other threads' fits.
-    threadpool_limits(1)
     return function(delivery.training, *arguments)

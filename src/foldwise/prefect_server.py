@@ -1,14 +1,11 @@
 """A private Prefect server on loopback, in a child process that lives as long as its parent.
 
 The parent binds the socket and hands it over, so the address is known at once, and the child
-starts up while the parent imports. The child touches no file until a flow connects, and leaves when
-its standard input closes, which also happens when the parent is killed.
+(prefect_process.py) starts up while the parent imports.
 """
 
-import gc
 import logging
 import os
-import select
 import socket
 import subprocess
 import sys
@@ -19,10 +16,10 @@ from pathlib import Path
 from urllib.parse import quote
 
 from foldwise.errors import InputError
+from foldwise.prefect_process import SECONDS_TO_STOP
 from foldwise.workspace import Workspace
 
 LOOPBACK = "127.0.0.1"
-SECONDS_TO_STOP = 15
 
 _guard = threading.Lock()
 _entered = ExitStack()
@@ -86,6 +83,8 @@ def _enter(stack: ExitStack, workspace: Workspace, ui_port: int | None) -> None:
         settings |= {
             "PREFECT_API_URL": _private_url,
             "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false",
+            # The default would wait a minute for a private server that cannot come back.
+            "PREFECT_CLIENT_MAX_RETRIES": "1" if ui_port is None else "5",
             "PREFECT_CLIENT_CSRF_SUPPORT_ENABLED": "false",
             # Each of a run's several clients would load every certificate, for plain HTTP.
             "PREFECT_API_TLS_INSECURE_SKIP_VERIFY": "true",
@@ -141,7 +140,7 @@ def _child_server(workspace: Workspace, ui_port: int | None) -> Iterator[str]:
         mode = "lean" if ui_port is None else "full"
         arguments = [str(workspace.root), str(listener.fileno()), mode]
         child = subprocess.Popen(
-            [sys.executable, "-P", "-m", "foldwise.prefect_server", *arguments],
+            [sys.executable, "-P", "-m", "foldwise.prefect_process", *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             pass_fds=[listener.fileno()],
@@ -178,75 +177,3 @@ def _server_environment(workspace: Workspace, origin: str) -> dict[str, str]:
         "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
         "PYTHONWARNINGS": "ignore",
     }
-
-
-def _serve(workspace: Workspace, listener: socket.socket, full: bool) -> None:
-    """The child's life. It ends the process itself, to skip the interpreter's slow teardown."""
-    in_use, parent_left = threading.Event(), threading.Event()
-
-    def watch_parent() -> None:
-        os.read(sys.stdin.fileno(), 1)
-        parent_left.set()
-        if in_use.is_set():
-            threading.Event().wait(SECONDS_TO_STOP)
-        os._exit(0)
-
-    threading.Thread(target=watch_parent, daemon=True).start()
-    gc.disable()  # imports make no garbage, and looking for it doubles their time
-    import asyncio
-
-    import uvicorn
-    from prefect.server.api.server import create_app
-    from prefect.server.database import provide_database_interface
-    from prefect.server.services.task_run_recorder import TaskRunRecorder
-
-    gc.freeze()
-    app = create_app(ephemeral=not full)
-    # Of the services that the app's lifespan starts, a plain run needs only the recorder.
-    config = uvicorn.Config(
-        app, lifespan="on" if full else "off", log_config=None, timeout_graceful_shutdown=1
-    )
-    config.load()
-    gc.freeze()
-    gc.enable()
-    select.select([listener], [], [])
-    in_use.set()
-
-    async def serve_until_parent_leaves() -> None:
-        await _open_database(workspace)
-        server, recorder = uvicorn.Server(config), TaskRunRecorder()
-        serving = asyncio.create_task(server.serve([listener]))
-        recording = None if full else asyncio.create_task(recorder.start())
-        leaving = asyncio.create_task(asyncio.to_thread(parent_left.wait))
-        await asyncio.wait([serving, leaving], return_when=asyncio.FIRST_COMPLETED)
-        if recording:
-            await asyncio.sleep(0.02)  # events that have arrived are still passing through queues
-            await recorder.stop()
-            await recording
-        else:
-            server.should_exit = True
-            await serving
-        # Closing the last connection folds SQLite's log back into the database file.
-        await (await provide_database_interface().engine()).dispose()
-        os._exit(0)
-
-    asyncio.run(serve_until_parent_leaves())
-
-
-async def _open_database(workspace: Workspace) -> None:
-    import sqlalchemy
-    from prefect.server import database
-
-    workspace.prepare()
-    workspace.create_database(workspace.prefect / "prefect.db", "prefect")
-    interface = database.provide_database_interface()
-    async with interface.session_context() as session:
-        revision = await session.scalar(sqlalchemy.text("SELECT version_num FROM alembic_version"))
-    # Asking Alembic for the newest revision would load every migration.
-    migrations = Path(database.__file__).parent.glob("_migrations/versions/sqlite/2*.py")
-    if revision not in max(migrations).name:
-        await interface.create_db()
-
-
-if __name__ == "__main__":
-    _serve(Workspace(sys.argv[1]), socket.socket(fileno=int(sys.argv[2])), sys.argv[3] == "full")
