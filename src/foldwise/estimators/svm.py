@@ -1,0 +1,166 @@
+"""The support vector machine, solved in its dual form."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import optimize
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import validate_data
+
+from foldwise.estimators.common import (
+    Array,
+    blocks,
+    check_choice,
+    check_count,
+    check_positive,
+    highest_scoring,
+    new_rows,
+    one_vs_all,
+    squared_distances,
+    squared_lengths,
+)
+from foldwise.estimators.descent import warn_unconverged
+
+CACHED_KERNEL_VALUES = 25_000_000
+
+
+class NotSeparableError(ValueError):
+    """A hard margin was asked for, and the classes overlap."""
+
+
+class SupportVectorMachine(ClassifierMixin, BaseEstimator):
+    """Maximises Σ aᵢ − ½ ΣΣ aᵢaⱼ tᵢtⱼ K(xᵢ, xⱼ), with 0 ≤ aᵢ ≤ C, Σ aᵢtᵢ = 0 and t = ±1.
+
+    `C=inf` is the hard margin. `kernel` is `"linear"`, or `"rbf"`: exp(−‖x − x′‖² / 2σ²), where
+    2σ² is by default the columns' total variance. More than two classes are one-vs-all.
+
+    A fit sets `support_` (positions of the rows with a > 0), `support_vectors_`, `dual_coef_`
+    (their a·t), `intercept_`, `margin_` = 1/‖w‖ and, for the linear kernel, `coef_` = w.
+
+    >>> model = SupportVectorMachine(C=np.inf, kernel="linear").fit([[0], [2], [6]], [0, 0, 1])
+    >>> model.support_, model.margin_
+    (array([1, 2]), array([2.]))
+    """
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        kernel: str = "rbf",
+        sigma: float | None = None,
+        max_iter: int = 200_000,
+        tol: float = 1e-3,
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.sigma = sigma
+        self.max_iter = max_iter
+        self.tol = tol
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        self._check_parameters()
+        rows, labels = validate_data(self, X, y, dtype=np.float64)
+        self.classes_, Y = one_vs_all(labels)
+        signs = np.where(Y.T, 1.0, -1.0)
+        self.mean_ = rows.mean(axis=0)
+        centred = np.asfortranarray(rows - self.mean_)
+        lengths = squared_lengths(centred)
+        self.sigma_ = float(self.sigma or np.sqrt(lengths.mean() / 2) or 1)
+        if np.isinf(self.C):
+            self._require_separable(centred, signs)
+
+        @lru_cache(maxsize=max(2, CACHED_KERNEL_VALUES // len(rows)))
+        def kernel_row(i: int) -> Array:
+            products = centred @ centred[i]
+            if self.kernel == "linear":
+                return np.asarray(products)
+            return self._bell(lengths + lengths[i] - 2 * products)
+
+        diagonal = lengths if self.kernel == "linear" else np.ones(len(rows))
+        solutions = [self._solve_dual(kernel_row, diagonal, t) for t in signs]
+        weights, self.offset_, norms, steps = map(np.array, zip(*solutions, strict=True))
+        self.support_ = np.flatnonzero(weights.any(axis=0))
+        self.support_vectors_, self.dual_coef_ = rows[self.support_], weights[:, self.support_]
+        self.margin_ = 1 / np.sqrt(np.maximum(norms, 1e-300))
+        self.n_iter_ = int(steps.max())
+        self.intercept_ = self.offset_
+        if self.kernel == "linear":
+            self.coef_ = weights @ centred
+            self.intercept_ = self.offset_ - self.coef_ @ self.mean_
+        return self
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        """Σ aᵢtᵢ K(xᵢ, x) + b, which is ±1 on the margins."""
+        rows, vectors = new_rows(self, X) - self.mean_, self.support_vectors_ - self.mean_
+        if self.kernel == "linear":
+            scores = rows @ self.coef_.T
+        else:
+            parts = (squared_distances(rows[b], vectors) for b in blocks(len(rows), len(vectors)))
+            scores = np.vstack([self._bell(part) @ self.dual_coef_.T for part in parts])
+        scores += self.offset_
+        return np.asarray(scores[:, 0] if len(self.classes_) == 2 else scores)
+
+    def predict(self, X: ArrayLike) -> Array:
+        scores = self.decision_function(X)
+        return highest_scoring(self.classes_, scores)
+
+    def _bell(self, distances: Array) -> Array:
+        return np.asarray(np.exp(distances * (-0.5 / self.sigma_**2)))
+
+    def _solve_dual(
+        self, kernel_row: Callable[[int], Array], diagonal: Array, t: Array
+    ) -> tuple[Array, float, float, int]:
+        """Sequential minimal optimisation over β = a·t. Gives β, b, ‖w‖² and the steps taken.
+
+        Each step raises one β and lowers another by as much, which keeps Σβ = 0. It takes the
+        pair that gains most, and moves it to its best point within the bounds.
+        """
+        low, high = np.minimum(t * self.C, 0), np.maximum(t * self.C, 0)
+        beta, gradient = np.zeros(len(t)), t.copy()
+        # Infinite where a β is at its bound, and 0 elsewhere: adding is quicker than masking.
+        cannot_rise, cannot_fall = np.where(t > 0, 0, np.inf), np.where(t < 0, 0, np.inf)
+        steps = 0
+        while (steps := steps + 1) <= self.max_iter:
+            i = int((gradient - cannot_rise).argmax())
+            slopes = np.maximum(gradient[i] - gradient - cannot_fall, 0)
+            if slopes.max() < self.tol:
+                break
+            curvatures = np.maximum(diagonal[i] + diagonal - 2 * kernel_row(i), 1e-12)
+            j = int((slopes * slopes / curvatures).argmax())
+            move = min(slopes[j] / curvatures[j], high[i] - beta[i], beta[j] - low[j])
+            gradient -= move * (kernel_row(i) - kernel_row(j))
+            for row, change in ((i, move), (j, -move)):
+                beta[row] += change
+                cannot_rise[row] = 0 if beta[row] < high[row] * (1 - 1e-12) else np.inf
+                cannot_fall[row] = 0 if beta[row] > low[row] * (1 - 1e-12) else np.inf
+        else:
+            warn_unconverged(self.max_iter, "Standardise the columns, lower C or raise max_iter.")
+        # On the margin the gradient equals b; all other rows only bound it.
+        offset = ((gradient - cannot_rise).max() + (gradient + cannot_fall).min()) / 2
+        return beta, float(offset), float(beta @ (t - gradient)), steps
+
+    def _require_separable(self, X: Array, signs: Array) -> None:
+        """On overlapping classes the hard margin's dual grows without bound."""
+        for t in signs:
+            if self.kernel == "linear":
+                # Is there any w, b with t (w·x + b) ≥ 1 in every row?
+                sides = t[:, None] * np.column_stack([X / (X.std(0) + 1e-300), np.ones(len(X))])
+                nothing, ones = np.zeros(sides.shape[1]), np.ones(len(X))
+                separable = optimize.linprog(nothing, -sides, -ones, bounds=(None, None)).success
+            else:
+                # The RBF kernel can part any rows but identical ones.
+                separable = not set(map(tuple, X[t > 0])) & set(map(tuple, X[t < 0]))
+            if not separable:
+                raise NotSeparableError(
+                    "The classes overlap, so a hard margin has no solution. "
+                    "Give a finite C for a soft margin."
+                )
+
+    def _check_parameters(self) -> None:
+        check_choice("kernel", self.kernel, ("linear", "rbf"))
+        check_positive("C", self.C)
+        check_count("max_iter", self.max_iter)
+        if self.sigma is not None:
+            check_positive("sigma", self.sigma)
