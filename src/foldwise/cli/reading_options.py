@@ -49,6 +49,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         metavar="[COL=]VALUE",
     )
+    add("--keep-case", "a column where a and A differ; repeatable", action="append", metavar="COL")
     add(
         "--type",
         "number, category, boolean, datetime, text or identifier; repeatable",

@@ -48,6 +48,7 @@ class ReadOptions(CheckedOptions):
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     missing: Annotated[Names, BeforeValidator(_marker_list)] = ()
+    keep_case: Names = ()
     types: dict[str, Literal["number", "category", "boolean", "datetime", "text", "identifier"]] = (
         Field(default_factory=dict)
     )

@@ -1,66 +1,91 @@
-"""A table as written and as typed."""
+"""A table as it was written and as it was typed."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from hashlib import sha256
-from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
-from foldwise.errors import unknown_name
 from foldwise.findings import Finding
-from foldwise.reading.options import ReadOptions
-from foldwise.runtime.cells import ColumnSpec, typed_rows
+from foldwise.reading.names import resolve
+from foldwise.runtime.cell_text import MARKERS, among, column_text, tidy
+from foldwise.runtime.cells import ColumnSpec, typed_cells
+
+DELIMITER_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
+FORMAT_NAMES = {"csv": "CSV", "jsonl": "JSON Lines", "parquet": "Parquet", "dataframe": "DataFrame"}
 
 
 @dataclass(frozen=True)
 class Table:
+    """`raw` has every column with its cells as written, and `typed` those in `columns`.
+
+    Both are indexed by row number: a spreadsheet's for CSV and xlsx, the line for JSON Lines, the
+    place from 1 for Parquet. `header` has the names of `raw` as they were written.
+    """
+
     raw: pd.DataFrame
     typed: pd.DataFrame
     columns: dict[str, ColumnSpec]
     layout: dict[str, Any]
     findings: list[Finding]
-
-    @property
-    def fingerprint(self) -> str:
-        return sha256(pd.util.hash_pandas_object(self.typed).to_numpy().tobytes()).hexdigest()
+    header: list[str] | None = None
 
     def column(self, name: str) -> str:
-        for known in (name, *self.columns):
-            if known in self.columns and known.casefold() == name.strip().casefold():
-                return known
-        raise unknown_name("column", name, self.columns)
+        """The column that `name` means, whatever its case and padding."""
+        return resolve(name, self.columns)
 
-    def keeping(self, names: list[str]) -> "Table":
-        columns = {n: s.kept() if n in names else s for n, s in self.columns.items()}
-        return replace(self, columns=columns, typed=typed_rows(self.raw, list(columns.values())))
+    def keeping(self, names: Iterable[str]) -> "Table":
+        """The table with the identifiers among `names` typed as what they would otherwise be."""
+        chosen = (self.columns[self.column(name)] for name in names)
+        kept = {spec.name: spec.kept() for spec in chosen if spec.otherwise}
+        if not kept:
+            return self
+        typed = self.typed.copy(deep=False)
+        for name, spec in kept.items():
+            typed[name] = typed_cells(self.raw[name], spec)
+        return replace(self, typed=typed, columns=self.columns | kept)
 
+    def as_written(self) -> pd.DataFrame:
+        """`raw` under the file's own names, which may be padded, blank or repeated."""
+        return self.raw.set_axis(self.header or self.raw.columns, axis=1)
 
-def _raw(source: Path | pd.DataFrame) -> pd.DataFrame:
-    raw = source if isinstance(source, pd.DataFrame) else pd.read_csv(source)
-    return raw.set_axis(range(2, len(raw) + 2))
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of every name and value, which the format and dialect of the file do not change."""
+        digest = sha256()
+        for name, values in self.typed.items():
+            digest.update(json.dumps([name, self.columns[name].type, len(values)]).encode())
+            is_missing = values.isna().to_numpy()
+            digest.update(np.packbits(is_missing).tobytes())
+            if values.dtype.kind in "fM":
+                digest.update(values.to_numpy()[~is_missing].tobytes())
+                text = tidy(column_text(self.raw[name][is_missing]))
+                text = text.filter(~among(text, [None, *MARKERS]))
+            else:
+                text = column_text(values).drop_null()
+            lengths = pc.binary_length(text).to_numpy()
+            digest.update(lengths.tobytes())
+            if len(text):
+                start = np.frombuffer(text.buffers()[1], np.int64)[text.offset]
+                digest.update(text.buffers()[2].slice(start, lengths.sum()))
+        return digest.hexdigest()
 
-
-def read_table(
-    source: Path | pd.DataFrame, options: ReadOptions, target: str | None = None
-) -> Table:
-    raw = _raw(source)
-    specs = [ColumnSpec(n, "number" if raw[n].dtype.kind in "if" else "category") for n in raw]
-    return read_like(raw, specs, {}, options)
-
-
-def read_like(
-    source: Path | pd.DataFrame,
-    columns: list[ColumnSpec],
-    layout: dict[str, Any],
-    options: ReadOptions,
-    optional: list[ColumnSpec] | None = None,
-) -> Table:
-    raw = _raw(source)
-    columns = columns + [spec for spec in optional or [] if spec.name in raw]
-    return Table(raw, typed_rows(raw, columns), {s.name: s for s in columns}, layout, [])
-
-
-def read_batches(*arguments: Any, **more: Any) -> Iterator[Table]:
-    yield read_like(*arguments, **more)
+    def describe_layout(self) -> str:
+        """How the file was read, in a line."""
+        phrases = {
+            "format": lambda kind: FORMAT_NAMES.get(kind, kind),
+            "sheet": "sheet '{}'".format,
+            "encoding": str,
+            "delimiter": lambda mark: DELIMITER_NAMES.get(mark, f"separated by {mark!r}"),
+            "header_row": lambda row: f"names in row {row}" if row else "no header",
+            "first_row": "values from row {}".format,
+            "last_row": "to row {}".format,
+        }
+        return ", ".join(
+            say(self.layout[key]) for key, say in phrases.items() if key in self.layout
+        )

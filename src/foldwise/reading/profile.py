@@ -1,0 +1,91 @@
+"""What the cells of one column show, before a type is chosen for it."""
+
+import re
+from collections import Counter
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldwise.arrays import Array
+from foldwise.runtime.cell_text import MARKERS, TEXT, WORD_MARKERS, among, column_text, tidy
+from foldwise.runtime.numerals import plain_numbers
+
+# These too mean "no value" among numbers and dates, though they can be values among words.
+SOFT_MARKERS = {"none", "na", "n/a", "n.a.", "null", "nil", "nan", "missing", "unknown"}
+DASHES = re.compile(r"[-.–—−－*…/xX]*")
+SAMPLE_SIZE = 2000
+
+
+def is_marker(cell: str) -> bool:
+    return cell in MARKERS or cell.lower() in SOFT_MARKERS or bool(DASHES.fullmatch(cell))
+
+
+def value_counts(text: pa.Array) -> Counter[str]:
+    values, counts = pc.value_counts(text).flatten()
+    return Counter(dict(zip(values.to_pylist(), counts.to_pylist(), strict=True)))
+
+
+class Profile:
+    """Each view is computed when first asked for: most columns need only one or two."""
+
+    def __init__(self, name: str, cells: pd.Series, declared: list[str], is_target: bool) -> None:
+        self.name, self.cells, self.declared, self.is_target = name, cells, declared, is_target
+
+    @cached_property
+    def text(self) -> pa.Array:
+        return tidy(column_text(self.cells))
+
+    @cached_property
+    def is_blank(self) -> Array:
+        return among(self.text, [None, *MARKERS, *self.declared])
+
+    @cached_property
+    def filled(self) -> pa.Array:
+        """The cells that are neither blank nor a marker of a missing value."""
+        return self.text.filter(pa.array(~self.is_blank)) if self.is_blank.any() else self.text
+
+    @cached_property
+    def word_markers(self) -> list[str]:
+        """The markers in this column that could be values, such as None."""
+        present = set(self.text.filter(pa.array(self.is_blank)).unique().to_pylist())
+        return sorted((present & WORD_MARKERS).difference(self.declared))
+
+    @cached_property
+    def plain(self) -> Array | None:
+        """The values, if every filled cell is a number as a program would write it."""
+        if self.cells.dtype.kind in "iuf":
+            values = self.cells.to_numpy(np.float64, na_value=np.nan)
+            return np.asarray(values[~np.isnan(values)])
+        return plain_numbers(self.filled)
+
+    @cached_property
+    def written(self) -> pa.Array:
+        """The filled cells that the file holds as text, and which so may follow a convention."""
+        if self.cells.dtype == object:
+            is_text = np.array([isinstance(cell, str) for cell in self.cells.tolist()], bool)
+            return self.text.filter(pa.array(is_text & ~self.is_blank))
+        return self.filled if self.cells.dtype.kind == "O" else pa.array([], TEXT)
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """Filled cells from all over the column, without the markers of numbers and dates."""
+        cells = spread(self.filled).to_pylist()
+        markers = {cell for cell in set(cells) if is_marker(cell)}
+        return [cell for cell in cells if cell not in markers]
+
+    @cached_property
+    def distinct(self) -> pa.Array:
+        return self.filled.unique()
+
+    def count(self, pattern: str) -> int:
+        """How many filled cells match."""
+        return int(pc.match_substring_regex(self.filled, pattern).true_count)
+
+
+def spread(text: pa.Array) -> pa.Array:
+    if len(text) <= SAMPLE_SIZE:
+        return text
+    return text.take(np.random.default_rng(0).choice(len(text), SAMPLE_SIZE, replace=False))

@@ -1,0 +1,129 @@
+"""Numbers and truth values as people write them."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from foldwise.runtime.cell_text import NO_TEXT, as_mask, fold, map_distinct
+
+CURRENCY = "$€£¥₹₩₽₺₫₪฿円"
+# Japanese accounts mark a negative with a triangle.
+MINUS = "-−–▲△"
+OTHER_MARK = {".": ",", ",": "."}
+# Files saved as CP932 hold the yen sign as a backslash.
+_SYMBOL = rf"[{CURRENCY}\\]"
+_AROUND = f"{CURRENCY}{MINUS}\\+()% "
+CLOCK = re.compile(
+    r"(\d{1,3})(?::|\.(?=\d\d\.\d\d$))([0-5]\d)(?:[:.]([0-5]\d(?:\.\d+)?))?( ?[ap]m)?"
+)
+
+# Each family lists its words for true, then for false.
+TRUTH_WORDS = [
+    (("true", "t"), ("false", "f")),
+    (("yes", "y"), ("no", "n")),
+    (("on",), ("off",)),
+    (("はい",), ("いいえ",)),
+    (("あり", "有", "有り"), ("なし", "無", "無し")),
+    (("ja", "wahr"), ("nein", "falsch")),
+    (("oui", "vrai"), ("non", "faux")),
+    (("1", "1.0"), ("0", "0.0")),
+]
+TRUTHS = {
+    word: value
+    for family in TRUTH_WORDS
+    for words, value in zip(family, (1.0, 0.0), strict=True)
+    for word in words
+}
+
+
+def _pattern(decimal: str) -> str:
+    point, other = re.escape(decimal), re.escape(OTHER_MARK[decimal])
+    grouped = rf"[1-9]\d{{0,2}}(?:[{other} '’]\d{{3}})+"
+    indian = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if decimal == "." else ""
+    digits = rf"(?:(?:\d+|{grouped}{indian})(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?"
+    before, after = rf"(?:{_SYMBOL} *)?", rf"(?: *(?:{_SYMBOL}|%))?"
+    forms = (
+        rf"[{MINUS}+]? *{before}{digits}{after}",
+        rf"{before}[{MINUS}+] *{digits}",
+        rf"{before}{digits}[{MINUS}]",
+        rf"{before}\( *{before}{digits}{after} *\){after}",
+    )
+    return f"^(?:{'|'.join(forms)})$"
+
+
+PATTERNS = {decimal: _pattern(decimal) for decimal in OTHER_MARK}
+# A spreadsheet's accounting format writes zero as a dash beside the currency sign.
+ACCOUNTING_ZERO = rf"^(?:{_SYMBOL} *-|- *{_SYMBOL})$"
+
+
+def plain_numbers(text: pa.Array) -> NDArray[np.float64] | None:
+    """The values, if every cell is null or a number as a program would write it."""
+    try:
+        # A failing cast is slow on a long column, so the first cells are tried alone.
+        if len(text) > 100:
+            text[:100].cast(pa.float64())
+        return _floats(text.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+
+
+def bare(text: pa.Array, unit: str = "") -> pa.Array:
+    """Cells with ordinary digits, and without the column's unit."""
+    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        text = pc.utf8_normalize(text, "NFKC")
+    if unit:
+        text = pc.replace_substring(text, unit, "", max_replacements=1)
+    return pc.utf8_trim_whitespace(text)
+
+
+def read_numbers(text: pa.Array, decimal: str = ".", unit: str = "") -> NDArray[np.float64]:
+    """NaN where a cell is no number. `decimal` decides only cells that can be read both ways."""
+    if decimal == "." and (numbers := plain_numbers(text)) is not None:
+        return numbers
+    text = bare(text, unit)
+    numbers = np.full(len(text), np.nan)
+    left = np.flatnonzero(as_mask(pc.not_equal(text, "")))
+    for mark in (decimal, OTHER_MARK[decimal]):
+        if len(left):
+            cells = text.take(left)
+            fits = pc.match_substring_regex(cells, PATTERNS[mark])
+            numbers[left] = _values(pc.if_else(fits, cells, NO_TEXT), mark)
+            left = left[~as_mask(fits)]
+    if len(left):
+        numbers[left[as_mask(pc.match_substring_regex(text.take(left), ACCOUNTING_ZERO))]] = 0
+    return numbers
+
+
+def _values(cells: pa.Array, decimal: str) -> NDArray[np.float64]:
+    negative = as_mask(pc.match_substring_regex(cells, rf"^[^\d]*[{MINUS}(]|[{MINUS}]$"))
+    digits = pc.utf8_trim(cells, _AROUND)
+    for separator in (OTHER_MARK[decimal], " ", "'", "’"):
+        digits = pc.replace_substring(digits, separator, "")
+    if decimal != ".":
+        digits = pc.replace_substring(digits, decimal, ".")
+    values = _floats(digits.cast(pa.float64()))
+    return np.where(negative, -values, values)
+
+
+def clock_hours(cell: str) -> float | None:
+    """A time of day or a duration, such as 18:30, in hours."""
+    if not (match := CLOCK.fullmatch(fold(cell))):
+        return None
+    hour, minute, second, half = match.groups()
+    hours = int(hour) % 12 + 12 * ("p" in half) if half else int(hour)
+    return hours + int(minute) / 60 + float(second or 0) / 3600
+
+
+def read_clock(text: pa.Array) -> NDArray[np.float64]:
+    return _floats(map_distinct(text, clock_hours, pa.float64()))
+
+
+def read_truths(text: pa.Array) -> NDArray[np.float64]:
+    return _floats(map_distinct(text, lambda cell: TRUTHS.get(fold(cell)), pa.float64()))
+
+
+def _floats(values: pa.Array) -> NDArray[np.float64]:
+    return np.asarray(values.to_numpy(zero_copy_only=False))
