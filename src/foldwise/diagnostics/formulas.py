@@ -68,8 +68,10 @@ def formulas(evidence: Evidence) -> Iterator[Suspicion]:
     names = evidence.features("number", "boolean", "datetime")
     # Where a second formula hides behind the first, the user should not need a second run.
     for _ in range(MOST_FORMULAS):
-        found = (_best_formula(terms, evidence) for terms in _views(evidence, names, y))
-        formula = next(filter(None, found), None)
+        formula = None
+        for terms in _views(evidence, names, y):
+            if _improves(found := _best_formula(terms, evidence), formula):
+                formula = found
         if formula is None:
             return
         closeness = "is" if formula.unexplained <= EXACTLY else "very nearly is"
@@ -124,12 +126,16 @@ def _best_formula(terms: Terms, evidence: Evidence) -> Formula | None:
     for subsets in promising_subsets(terms.matrix, terms.y):
         fitting = filter(None, (_formula_of(terms, subset, evidence) for subset in subsets))
         formula = min(fitting, key=lambda formula: formula.unexplained, default=None)
-        if best and not (formula and formula.unexplained < best.unexplained / 2):
-            break
-        best = formula
-        if best and best.unexplained < 1e-12:
+        if _improves(formula, best):
+            best = formula
+        elif best:
             break
     return best
+
+
+def _improves(new: Formula | None, old: Formula | None) -> bool:
+    """Below 1e-12, what is left is rounding."""
+    return new is not None and (old is None or new.unexplained + 1e-12 < old.unexplained / 2)
 
 
 def _formula_of(terms: Terms, subset: list[int], evidence: Evidence) -> Formula | None:
@@ -141,7 +147,7 @@ def _formula_of(terms: Terms, subset: list[int], evidence: Evidence) -> Formula 
     if len(names) == 2 and all(evidence.type_of(name) == "datetime" for name in names):
         plain *= np.abs(fitted).mean()  # A duration may be in any unit.
     nearly = NEARLY_ON_LOGARITHMS if terms.logarithms else NEARLY
-    for weights, allowed in ((plain, nearly), (fitted, EXACTLY)):
+    for weights, allowed in ((fitted, EXACTLY), (plain, nearly)):
         errors = y - parts @ weights
         unexplained = float(errors.var() / y.var())
         rows, choices = len(y) - len(subset), float(2 * len(terms.names)) ** len(subset)

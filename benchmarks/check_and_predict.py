@@ -1,0 +1,131 @@
+"""Time `check`, `predict` and `serve` as whole processes, and print a Markdown table.
+
+python benchmarks/check_and_predict.py [--check-rows N] [--predict-rows N]
+"""
+
+import argparse
+import http.client
+import json
+import re
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+import psutil
+import pyarrow as pa
+import pyarrow.csv
+
+FOLDWISE = [sys.executable, "-m", "foldwise"]
+TITANIC = Path(__file__).resolve().parents[1] / "data" / "titanic.csv"
+MODELS = {"linear": "logistic", "blend": "logistic,lightgbm,forest"}
+TRAINING_ROWS = 3_000
+ROWS_AT_A_TIME = 100_000
+REQUESTS = 200
+
+
+def mixed_rows(rows, seed):
+    """20 columns: 12 numbers, 5 categories, a date, a flag and a binary target."""
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame({f"x{i}": random.normal(10, 3, rows).round(3) for i in range(12)})
+    for levels in (3, 5, 12, 40, 200):
+        names = pd.array([f"kind {level}" for level in range(levels)])
+        table[f"c{levels}"] = names[random.integers(0, levels, rows)]
+    table["day"] = np.datetime64("2020-01-01") + random.integers(0, 1500, rows)
+    table["day"] = table["day"].astype("date32[pyarrow]")
+    table["member"] = random.random(rows) < 0.3
+    drive = table.x0 - table.x1 + (table.x2 - 10) * (table.x3 - 10) / 3 + 3 * table.member
+    table["y"] = np.where(drive + random.normal(0, 3, rows) > 2, "yes", "no")
+    return table.assign(x4=table.x4.mask(random.random(rows) < 0.1))
+
+
+def write_rows(path, rows, seed):
+    with path.open("wb") as file:
+        for start in range(0, rows, ROWS_AT_A_TIME):
+            part = mixed_rows(min(ROWS_AT_A_TIME, rows - start), (seed, start))
+            options = pyarrow.csv.WriteOptions(include_header=start == 0)
+            pyarrow.csv.write_csv(pa.Table.from_pandas(part), file, options)
+    return path
+
+
+def run(folder, *arguments):
+    """The command's JSON, its seconds and its peak resident megabytes."""
+    started, peak = time.perf_counter(), 0
+    with (folder / "out").open("w+") as out, (folder / "err").open("w+") as err:
+        command = [*FOLDWISE, *map(str, arguments), "--json"]
+        process = psutil.Popen(command, cwd=folder, stdout=out, stderr=err)
+        # The system's own figure for a child's peak starts from the size of this process.
+        while process.poll() is None:
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.02)
+    seconds = time.perf_counter() - started
+    if process.returncode:
+        sys.exit((folder / "err").read_text())
+    return json.loads((folder / "out").read_text()), seconds, peak / 2**20
+
+
+def serve_latency(folder, model_uri):
+    """Milliseconds for each one-row request on one connection, and the server's megabytes."""
+    rows = json.loads(mixed_rows(REQUESTS, 9).astype({"day": str}).to_json(orient="records"))
+    command = [*FOLDWISE, "serve", model_uri, "--port", "0"]
+    with subprocess.Popen(
+        command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            port = int(re.search(r"127\.0\.0\.1:(\d+)", server.stderr.readline()).group(1))
+            connection, times = http.client.HTTPConnection("127.0.0.1", port), []
+            for row in rows:
+                body, started = json.dumps({"dataframe_records": [row]}), time.perf_counter()
+                connection.request(
+                    "POST", "/invocations", body.encode(), {"Content-Type": "application/json"}
+                )
+                assert len(json.load(connection.getresponse())["predictions"]) == 1
+                times.append(1000 * (time.perf_counter() - started))
+            return times, psutil.Process(server.pid).memory_info().rss / 2**20
+        finally:
+            server.terminate()
+
+
+def show(what, rows, took, megabytes):
+    print(f"| {what} | {rows:,} | {took} | {megabytes:,.0f} MB |", flush=True)
+
+
+def measure(folder, what, *arguments):
+    result, seconds, megabytes = run(folder, *arguments)
+    show(what, result["rows"], f"{seconds:.1f} s", megabytes)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check-rows", type=int, default=1_000_000)
+    parser.add_argument("--predict-rows", type=int, default=5_000_000)
+    options = parser.parse_args()
+    print("| Command | Rows | Time | Peak memory |\n|---|--:|--:|--:|")
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        measure(folder, "`check --target`, Titanic", "check", TITANIC, "--target", "Survived")
+        large = write_rows(folder / "large.csv", options.check_rows, 1)
+        measure(folder, "`check`, 20 columns", "check", large)
+        measure(folder, "`check --target`, 20 columns", "check", large, "--target", "y")
+
+        training = write_rows(folder / "training.csv", TRAINING_ROWS, 2)
+        small = write_rows(folder / "small.csv", 1_000, 3)
+        uris = {}
+        for kind, families in MODELS.items():
+            result, *_ = run(folder, "run", training, "--target", "y", "--models", families)
+            uris[kind], label = result["model_uri"], " + ".join(result["weights"])
+            measure(folder, f"`predict`, {label}", "predict", uris[kind], small, "-o", "out.csv")
+            times, megabytes = serve_latency(folder, uris[kind])
+            slow = statistics.quantiles(times, n=20)[-1]
+            took = f"median {statistics.median(times):.1f} ms, 95% under {slow:.1f} ms"
+            show(f"`serve`, {label}", 1, took, megabytes)
+        write_rows(large, options.predict_rows, 4)
+        measure(folder, "`predict`, logistic", "predict", uris["linear"], large, "-o", "out.csv")
+
+
+if __name__ == "__main__":
+    main()
