@@ -8,7 +8,7 @@ from foldwise.arrays import Array
 from foldwise.dataset import Rows, Training
 from foldwise.decisions.calibration import choose_calibration
 from foldwise.decisions.conformal import fit_intervals
-from foldwise.decisions.thresholds import Scored, best_for_f1, cheapest, meeting
+from foldwise.decisions.thresholds import Scored, best_for_f1, cheapest, meeting, scores_with_cost
 from foldwise.errors import listed
 from foldwise.evaluation.requirements import Requirement, parse_requirement
 from foldwise.evaluation.sampling import weighted_sample
@@ -102,8 +102,8 @@ def _with_threshold(
     if not purpose:
         return decision, findings
     tradeoff = {
-        "chosen": _scores(scored, threshold, training),
-        "usual": _scores(scored, USUAL_THRESHOLD, training),
+        "chosen": scores_with_cost(scored, threshold, problem),
+        "usual": scores_with_cost(scored, USUAL_THRESHOLD, problem),
     }
     label = training.target.classes[positive or 0]
     summary = [f"A row is called '{label}' from a probability of {threshold:.3g}, {purpose}."]
@@ -147,14 +147,6 @@ def _unassured(requirement: Requirement, bound: float, all_of: list[Requirement]
         "columns."
     )
     return Finding("requirement_not_assured", "warning", message)
-
-
-def _scores(scored: Scored, threshold: float, training: Training) -> dict[str, float | None]:
-    scores, problem = scored.scores_at(threshold), training.problem
-    if problem.cost_fp is not None and problem.cost_fn is not None:
-        alarms, misses = scores["false_positives"] or 0.0, scores["false_negatives"] or 0.0
-        scores["cost"] = problem.cost_fp * alarms + problem.cost_fn * misses
-    return scores
 
 
 def _price(tradeoff: dict[str, dict[str, float | None]]) -> str:

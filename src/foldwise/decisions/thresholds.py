@@ -9,6 +9,7 @@ from foldwise.arrays import Array
 from foldwise.decisions.evidence import clearly_positive, error_of_sum
 from foldwise.evaluation.metrics import defined
 from foldwise.evaluation.requirements import Requirement
+from foldwise.problem import Problem
 
 CONFIDENCE = 0.95
 MOST_CANDIDATES = 2_000
@@ -89,6 +90,14 @@ class Scored:
         return max(error_of_sum(misses, self.units) ** 2 / float(misses @ misses), 1.0)
 
 
+def scores_with_cost(scored: Scored, threshold: float, problem: Problem) -> dict[str, float | None]:
+    scores = scored.scores_at(threshold)
+    if problem.cost_fp is not None and problem.cost_fn is not None:
+        alarms, misses = scores["false_positives"] or 0.0, scores["false_negatives"] or 0.0
+        scores["cost"] = problem.cost_fp * alarms + problem.cost_fn * misses
+    return scores
+
+
 def cheapest(scored: Scored, in_theory: float) -> float:
     """The cheapest threshold where a false positive costs `in_theory` and a miss the rest of 1.
 
@@ -104,7 +113,7 @@ def cheapest(scored: Scored, in_theory: float) -> float:
 
 
 def best_for_f1(scored: Scored) -> float:
-    """F1 peaks at half of its highest value (Lipton, Elkan and Naryanaswamy, 2014)."""
+    """Flagging a row raises F1 where its probability is above half of F1's highest value."""
     highest = _as_score("f1", scored.counts(scored.candidates()).share("f1")).max()
     return cheapest(scored, float(highest) / 2)
 

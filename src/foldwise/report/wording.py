@@ -2,6 +2,7 @@
 
 import math
 from numbers import Integral, Real
+from typing import Any
 from unicodedata import east_asian_width
 
 UNDEFINED = "–"
@@ -46,3 +47,14 @@ def shortened(text: str, width: int) -> str:
     while text_width(text) >= width:
         text = text[:-1]
     return text + "…"
+
+
+def cell_text(cell: Any, column_type: str) -> str:
+    """A typed cell as its owner would write it."""
+    if column_type == "datetime":
+        return str(cell)[:16].replace("T", " ").removesuffix(" 00:00")
+    if column_type == "boolean":
+        return "true" if cell else "false"
+    if column_type == "number":
+        return number(cell, 6).replace(",", "") if abs(cell) < 1e4 else number(cell, 6)
+    return shortened(str(cell), 60)

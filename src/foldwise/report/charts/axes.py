@@ -50,7 +50,7 @@ class Axis:
 
     def ticks(self, whole: bool = False) -> dict[float, str]:
         """Round values with their labels; `whole` allows no fractions."""
-        most = max(int(self.length / (36 if self.upward else 56)), 3)
+        most = max(int(self.length / (30 if self.upward else 48)), 4)
         if not self.log:
             return _even_ticks(self.low, self.high, most, whole)
         powers = range(math.ceil(self.low), math.floor(self.high) + 1)

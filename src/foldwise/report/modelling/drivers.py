@@ -1,0 +1,102 @@
+"""Section 5: the columns that the model leans on, and which way they push."""
+
+import numpy as np
+
+from foldwise.evaluation.metrics import metric_named
+from foldwise.report.analysis.coefficients import Coefficients, coefficients
+from foldwise.report.analysis.effects import Effect, column_effects
+from foldwise.report.blocks import Block, Figures, Heading, Note, Section
+from foldwise.report.charts.marks import Bars, Chart, Figure, HeatMap, Line
+from foldwise.report.modelling.common import MOST_TABLE_ROWS, columns_by_importance, long_table
+from foldwise.report.wording import cell_text, percent, shortened
+from foldwise.result import Modelled
+from foldwise.runtime.model import SupervisedModel
+
+MOST_BARS = 15
+MOST_CLASSES = 5
+
+
+def drivers_section(modelled: Modelled) -> Section:
+    model, importance = modelled.model, modelled.evaluation.importance
+    names, total = list(importance)[:MOST_BARS], len(model.columns)
+    notes = [f"The leading {len(names)} of {total:,} columns."] if len(names) < total else []
+    if len(importance) < total:
+        notes.append(f"The {len(importance)} likeliest were measured.")
+    blocks: list[Block] = [
+        "Shuffling a column shows how much the model leans on it. Columns that say the same thing "
+        "share the credit, and none of this proves a cause.",
+        Bars(
+            "Permutation importance, on the hold-out",
+            names,
+            [importance[name] for name in names],
+            f"{metric_named(None, model.task).title} added by shuffling the column",
+            note=" ".join(notes),
+        ),
+    ]
+    leading = [c for c in columns_by_importance(modelled) if importance.get(c.name, 0) > 0]
+    if effects := column_effects(model, modelled.dataset.holdout.table, leading):
+        blocks += [
+            Heading("The effect of the leading columns"),
+            "The mean prediction when one column is set to each value and the rest stay as they "
+            "are.",
+            Figures([_effect(effect, model) for effect in effects]),
+        ]
+    if linear := coefficients(model):
+        blocks += [Heading("Coefficients"), *_coefficients(linear, model)]
+    return Section("What drives it", blocks)
+
+
+def _effect(effect: Effect, model: SupervisedModel) -> Figure:
+    spec, means = effect.column, effect.means
+    if model.task == "multiclass":
+        shown = np.sort(np.argsort(-np.ptp(means, axis=0), kind="stable")[:MOST_CLASSES])
+        series, label = {model.classes[c]: means[:, c] for c in shown}, "probability"
+    elif model.positive is not None:
+        series = {"": means[:, model.positive]}
+        label = f"probability of '{model.classes[model.positive]}'"
+    else:
+        series, label = {"": means[:, 0]}, f"predicted {model.target.name}"
+    if spec.type in ("number", "datetime"):
+        x, x_label = effect.values, spec.name
+        if spec.type == "datetime":
+            x, x_label = (
+                (x - x[0]) / np.timedelta64(1, "D"),
+                f"days since {cell_text(x[0], spec.type)}",
+            )
+        lines = [Line(x, y, shortened(name, 20), dots=True) for name, y in series.items()]
+        return Chart(spec.name, x_label, label, lines)
+    levels = [cell_text(value, spec.type) for value in effect.values]
+    if "" in series:
+        order = np.argsort(-series[""], kind="stable")
+        return Bars(spec.name, [levels[i] for i in order], series[""][order], label)
+    shares = np.column_stack(list(series.values()))
+    return HeatMap(spec.name, levels, list(series), shares, x_label="probability of each class")
+
+
+def _coefficients(linear: Coefficients, model: SupervisedModel) -> list[Block]:
+    if model.task == "multiclass":
+        moved, outputs = "each class's score (a log of odds)", model.classes[:8]
+    elif model.positive is not None:
+        moved, outputs = f"the log odds of '{model.classes[model.positive]}'", ["Coefficient"]
+    else:
+        moved = f"the logarithm of {model.target.name}" if linear.logged else model.target.name
+        outputs = ["Coefficient"]
+    whose = f"The {linear.family} model"
+    if linear.weight < 0.999:
+        whose += f", which is {percent(linear.weight)} of the blend,"
+    header = ["Term", *outputs]
+    terms = zip(["(intercept)", *linear.terms], [linear.intercept, *linear.values], strict=True)
+    rows = [[term, *values[: len(outputs)]] for term, values in list(terms)[:MOST_TABLE_ROWS]]
+    if model.task == "binary":
+        header.append("Odds are multiplied by")
+        rows = [[term, value, np.exp(min(value, 700))] for term, value in rows]
+    notes = ["The strongest terms come first. A blank number counts as its column's median."]
+    if linear.fits > 1:
+        notes.append(f"Each figure is the mean over the model's {linear.fits} fits.")
+    if len(outputs) < linear.values.shape[1]:
+        notes.append(f"The first {len(outputs)} classes are shown.")
+    return [
+        f"{whose} adds this much to {moved} for each unit of a term, in your own units.",
+        *long_table(header, rows, 12, total=len(linear.terms) + 1),
+        Note(" ".join(notes)),
+    ]

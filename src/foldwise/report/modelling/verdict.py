@@ -1,0 +1,141 @@
+"""Section 1: the verdict, the scores behind it, and what to do next."""
+
+from foldwise.evaluation.metrics import METRICS, Metric
+from foldwise.evaluation.requirements import parse_requirement
+from foldwise.evaluation.results import Evaluation, Rival
+from foldwise.report.blocks import (
+    Block,
+    Bullets,
+    Callout,
+    Heading,
+    Note,
+    Section,
+    Table,
+    Tag,
+    Tile,
+    Tiles,
+)
+from foldwise.report.charts.marks import Bars
+from foldwise.report.modelling.common import capitalised, direction, span
+from foldwise.report.wording import number
+from foldwise.result import Modelled, Promotion
+
+MEANINGS = {
+    "log_loss": "how surprised the model is by the true class",
+    "accuracy": "the share of rows given the right class",
+    "recall": "the share of the true cases that it finds",
+    "precision": "the share of its calls that are right",
+    "f1": "a balance of recall and precision",
+    "roc_auc": "how often a true case outranks another row",
+    "average_precision": "precision, averaged over all thresholds",
+    "rmse": "the typical error, with large ones weighing more",
+    "mse": "the mean squared error",
+    "mae": "the mean size of an error",
+    "r2": "the share of the variation that it explains",
+}
+
+
+def verdict_section(modelled: Modelled, promotion: Promotion) -> Section:
+    evaluation, training = modelled.evaluation, modelled.dataset.training
+    if evaluation.verdict == "go":
+        verdict = Callout("Go: the model passed every test", evaluation.reasons, "good")
+    else:
+        verdict = Callout("No-go: do not put this model into service", evaluation.reasons, "bad")
+    blocks: list[Block] = [
+        verdict,
+        Tiles(_headlines(modelled, promotion)),
+        _comparison(evaluation, training.metric),
+    ]
+    if modelled.refitted is not None:
+        blocks.append(
+            "Every score and plot here is that of the evaluated model, which never saw the "
+            "hold-out. The shipped model is the same recipe, fitted again on all the rows."
+        )
+    if training.problem.require:
+        blocks += [Heading("Requirements"), _requirements(modelled)]
+    blocks += [
+        Heading("What to do next"),
+        Bullets([*evaluation.advice, promotion.reason]),
+        Heading("All scores on the hold-out"),
+        _scores(evaluation, training.metric),
+    ]
+    if training.target.task == "multiclass":
+        blocks.append(Note("But for log loss and accuracy, each is the mean over the classes."))
+    return Section("Verdict", blocks)
+
+
+def _headlines(modelled: Modelled, promotion: Promotion) -> list[Tile]:
+    evaluation, training = modelled.evaluation, modelled.dataset.training
+    metric = training.metric
+    score = evaluation.scores[metric.name]
+    guess = "the class shares" if training.target.classes else "the mean"
+    baseline = evaluation.baseline.scores[metric.name].value
+    tiles = [
+        Tile(f"This model's {metric.title}", score.value, f"95% interval {span(score)}"),
+        Tile("Baseline", baseline, f"always guessing {guess}"),
+    ]
+    if evaluation.rule is not None:
+        by_rule = evaluation.rule.scores[metric.name].value
+        tiles.append(Tile("Your rule", by_rule, training.problem.rule or ""))
+    if promotion.champion_score is not None:
+        beside = (
+            f"this model: {number(promotion.challenger_score)}, on the {promotion.rows:,} rows "
+            "that neither trained on"
+        )
+        label = f"Champion (version {promotion.champion_version})"
+        tiles.append(Tile(label, promotion.champion_score, beside))
+    if promotion.version is None:
+        return [*tiles, Tile("Registry", "Not registered", "only a go is registered")]
+    role = "Champion" if promotion.promoted else "Not promoted"
+    return [*tiles, Tile("Registry", role, f"registered as version {promotion.version}")]
+
+
+def _rivals(evaluation: Evaluation) -> dict[str, Rival]:
+    rule = {} if evaluation.rule is None else {"your rule": evaluation.rule}
+    return rule | {"baseline": evaluation.baseline}
+
+
+def _comparison(evaluation: Evaluation, metric: Metric) -> Bars:
+    rivals = _rivals(evaluation)
+    scores = [evaluation.scores[metric.name], *(r.scores[metric.name] for r in rivals.values())]
+    gains = ", and ".join(
+        f"{number(rival.gain.value)} ({span(rival.gain)}) on {name.replace('base', 'the base')}"
+        for name, rival in rivals.items()
+    )
+    values, lows, highs = zip(*((s.value, s.low, s.high) for s in scores), strict=True)
+    return Bars(
+        f"Hold-out {direction(metric)}, with 95% intervals",
+        ["this model", *rivals],
+        values,
+        low=lows,
+        high=highs,
+        marked=[0],
+        note=f"Row for row, the model gains {gains}. A go needs the whole interval above zero.",
+    )
+
+
+def _requirements(modelled: Modelled) -> Table:
+    training, rows = modelled.dataset.training, []
+    for text in training.problem.require:
+        requirement = parse_requirement(text, training.target.task)
+        score = modelled.evaluation.scores[requirement.metric.name]
+        outcome = Tag("met", "good") if requirement.met_by(score.value) else Tag("missed", "bad")
+        rows.append([str(requirement), outcome, score.value, span(score)])
+    return Table(["Requirement", "Outcome", "Hold-out", "95% interval"], rows, right=[2, 3])
+
+
+def _scores(evaluation: Evaluation, chosen: Metric) -> Table:
+    rivals = _rivals(evaluation)
+    rows = [
+        [
+            capitalised(METRICS[name].title),
+            MEANINGS.get(name, ""),
+            score.value,
+            span(score),
+            *(r.scores[name].value if name in r.scores else None for r in rivals.values()),
+        ]
+        for name, score in evaluation.scores.items()
+    ]
+    header = ["Metric", "What it says", "Model", "95% interval", *map(capitalised, rivals)]
+    marked = [list(evaluation.scores).index(chosen.name)]
+    return Table(header, rows, marked, right=range(2, len(header)))

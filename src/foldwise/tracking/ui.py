@@ -1,0 +1,40 @@
+"""The MLflow UI on the workspace's store, in this process, so that none is ever left behind."""
+
+import logging
+import os
+from contextlib import suppress
+
+from foldwise.credentials import redacted
+from foldwise.loopback import address_of, listening
+from foldwise.tracking.store import open_store, tracking_uri
+from foldwise.workspace import Workspace
+
+progress = logging.getLogger("foldwise")
+
+
+def show_ui(workspace: Workspace, port: int) -> str:
+    """Serve until Ctrl-C or SIGTERM, and give the address. A tracking server has its own UI."""
+    if (uri := tracking_uri(workspace)).startswith("http"):
+        progress.info(f"MLFLOW_TRACKING_URI names a server, whose UI is at {redacted(uri)}")
+        return redacted(uri)
+    with listening(port) as listener, open_store(workspace) as store, suppress(KeyboardInterrupt):
+        address = address_of(listener)
+        # What `mlflow server` would set for its workers. They read it as they are imported.
+        os.environ.update(
+            _MLFLOW_SERVER_FILE_STORE=store.uri,
+            _MLFLOW_SERVER_REGISTRY_STORE=store.registry_uri,
+            _MLFLOW_SERVER_ARTIFACT_ROOT=workspace.artifacts.as_uri(),
+            _MLFLOW_SGI_NAME="uvicorn",
+            MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false",
+        )
+        import uvicorn
+        from mlflow.server.fastapi_app import create_fastapi_app
+
+        config = uvicorn.Config(
+            create_fastapi_app(), log_level="error", access_log=False, timeout_graceful_shutdown=1
+        )
+        newest = store.client.search_experiments(order_by=["last_update_time DESC"], max_results=1)
+        page = f"/#/experiments/{newest[0].experiment_id}/runs" if newest else ""
+        progress.info(f"The MLflow UI is at {address}{page}\nStop it with Ctrl-C.")
+        uvicorn.Server(config).run(sockets=[listener])
+    return address
