@@ -1,0 +1,94 @@
+"""Logistic regression, L2 to L1, binary and multinomial: each solution starts the next."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from foldwise.arrays import Array
+from foldwise.search.fold import Fold, NotCovered
+from foldwise.search.linear import as_if_fitted
+from foldwise.search.path import (
+    Path,
+    Solution,
+    between,
+    boolean,
+    one_of,
+    positive,
+    seed,
+    whole_from,
+)
+from foldwise.search.settings import Estimator, Settings, grouped, ordered
+from foldwise.search.solvers.descent import descend_path
+from foldwise.search.solvers.logistic_loss import LogLoss, Penalty, probabilities
+
+
+def walk(model: Estimator, settings: Settings, fold: Fold) -> Iterator[Solution]:
+    classes, codes = fold.labels
+    # liblinear treats the intercept as one more penalised column.
+    is_liblinear = model.solver == "liblinear"
+    if is_liblinear and len(classes) > 2:
+        raise NotCovered("liblinear takes two classes")
+    has_free_intercept = model.fit_intercept and not is_liblinear
+    loss = LogLoss(
+        fold.matrix, codes, len(classes), intercept=model.fit_intercept, centre=has_free_intercept
+    )
+    is_penalised = np.append(np.ones(loss.columns), not has_free_intercept)
+    start = np.zeros(loss.shape)
+    if has_free_intercept:
+        logs = np.log(loss.shares)
+        start[:, -1] = logs[1] - logs[0] if len(classes) == 2 else logs - logs.mean()
+    for l1_ratio, group in grouped(settings, lambda setting: setting["l1_ratio"]):
+        if not (l1_ratio == 0 or model.solver == "saga" or (l1_ratio == 1 and is_liblinear)):
+            continue  # The solver refuses this penalty, and the plain fit says so.
+        chain = ordered(group, "C")
+        strengths = [is_penalised / (C * loss.rows) for _, C in chain]
+        penalties = [Penalty(l1_ratio * each, (1 - l1_ratio) * each) for each in strengths]
+        found = descend_path(loss, start, penalties, model.tol, max(model.max_iter, 1000))
+        for (position, _), (weights, steps) in zip(chain, found, strict=True):
+            if weights is None:
+                continue
+            coefficients, intercepts = (
+                np.array(part, dtype=fold.matrix.dtype) for part in loss.uncentred(weights)
+            )
+            fitted = as_if_fitted(
+                model,
+                settings[position],
+                fold,
+                classes_=classes,
+                coef_=coefficients,
+                intercept_=intercepts,
+                n_iter_=np.array([steps], dtype=np.int32),
+            )
+            respond = partial(_respond, fold, coefficients, intercepts)
+            yield Solution(position, model, respond, fitted, classes)
+
+
+def _respond(fold: Fold, coefficients: Array, intercepts: Array, query: int, method: str) -> Array:
+    scores = coefficients @ fold.query_matrix(query).T + intercepts[:, None]
+    is_binary = len(scores) == 1
+    if method == "predict":
+        named = (scores[0] > 0).astype(int) if is_binary else scores.argmax(axis=0)
+        return np.asarray(fold.labels[0][named])
+    if method == "decision_function":
+        return np.asarray(scores[0] if is_binary else scores.T)
+    chances = probabilities(scores)
+    return (np.vstack([1 - chances, chances]) if is_binary else chances).T
+
+
+PATH = Path(
+    "logistic",
+    ("sklearn.LogisticRegression",),
+    walk,
+    along={"C": positive, "l1_ratio": between(0, 1)},
+    accepts={
+        "solver": one_of("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"),
+        "fit_intercept": boolean,
+        "warm_start": boolean,
+        "random_state": seed,
+        # A fit that is stopped early on purpose depends on its solver and where it started.
+        "tol": between(0, 1e-3),
+        "max_iter": whole_from(100),
+    },
+    separable=("l1_ratio",),
+)
