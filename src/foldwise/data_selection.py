@@ -54,7 +54,7 @@ def load_dataset(problem: Problem, table: Table | None = None) -> Dataset:
             "Add columns that describe each row, or bring one back with --keep.",
         )
     compared = [*(rule.columns if rule else []), *([problem.time] if problem.time else [])]
-    table = table.keeping(compared)
+    table = table.keeping([*compared, *problem.constraints])
     findings = [*table.findings, *findings, *notes]
 
     rows = _rows_of(table, target, y, chosen, problem, features, findings)
@@ -76,6 +76,7 @@ def load_dataset(problem: Problem, table: Table | None = None) -> Dataset:
         rows_read=len(table.typed),
         fingerprint=table.fingerprint,
         holdout_fingerprint=_fingerprint(holdout, target, features),
+        rule=rule,
     )
 
 
@@ -232,7 +233,11 @@ def _test_rows(
     optional = [n for n in [*filtered, problem.id] if n and n not in needed and n != target.name]
     specs = [*(table.columns[name] for name in needed), target.spec]
     test = read_like(
-        problem.test, specs, table.layout, problem, [table.columns[n] for n in optional]
+        problem.test,
+        specs,
+        table.layout,
+        problem.for_other_file(),
+        [table.columns[n] for n in optional],
     )
     findings += [replace(f, message=f"In the --test file: {f.message}") for f in test.findings]
     y = target_values(test, target)

@@ -1,15 +1,18 @@
 """What step 2 gives: the training side, which steps 3 to 6 see, and the hold-out."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 from foldwise.arrays import Array
 from foldwise.evaluation.metrics import Metric
+from foldwise.expressions import Expression
 from foldwise.findings import Finding
 from foldwise.problem import Problem
 from foldwise.runtime.cells import ColumnSpec
+from foldwise.runtime.columnar import Columnar, columnar
 from foldwise.target import Target
 
 
@@ -52,6 +55,11 @@ class Training:
     rows: Rows
     folds: list[Fold]
 
+    @cached_property
+    def columnar(self) -> Columnar:
+        """The features as arrays. Nothing in it is learned, so all folds share it."""
+        return columnar(self.rows.table, [self.columns[name] for name in self.features])
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -65,3 +73,4 @@ class Dataset:
     rows_read: int
     fingerprint: str
     holdout_fingerprint: str
+    rule: Expression | None = None

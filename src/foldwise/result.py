@@ -62,6 +62,20 @@ class Scores:
     baseline: float | None
     rule: float | None
 
+    @classmethod
+    def of(cls, modelled: Modelled) -> "Scores":
+        metric, evaluation = modelled.dataset.training.metric.name, modelled.evaluation
+        winner, test = modelled.leaderboard.winner, evaluation.scores[metric]
+        return cls(
+            cv=winner.score,
+            train=winner.train_score,
+            test=test.value,
+            test_low=test.low,
+            test_high=test.high,
+            baseline=evaluation.baseline.scores[metric].value,
+            rule=evaluation.rule.scores[metric].value if evaluation.rule else None,
+        )
+
 
 @dataclass(frozen=True)
 class RunResult:
@@ -73,10 +87,12 @@ class RunResult:
     target: str
     task: str
     task_reason: str
+    classes: list[str]
     positive: str | None
     metric: str
     model: str
     weights: dict[str, float]
+    best_single: str
     rows: RowCounts
     fingerprint: str
     features: list[str]
@@ -88,6 +104,7 @@ class RunResult:
     metrics: dict[str, dict[str, float | None]]
     confusion: list[list[int]] | None
     threshold: float | None
+    decisions: list[str]
     verdict: str
     reasons: list[str]
     advice: list[str]

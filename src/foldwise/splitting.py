@@ -40,12 +40,21 @@ def row_hashes(typed: pd.DataFrame, columns: list[str]) -> Array:
         folded = name.casefold()
         seen[folded] += 1
         codes, values = pd.factorize(typed[name])
-        # Adding zero turns -0.0 into 0.0.
-        values = values.to_numpy() + 0.0 if values.dtype.kind == "f" else values.to_numpy()
+        values = _as_any_file_keeps(values.to_numpy())
         salt = crc32(f"{folded}{seen[folded]}".encode(errors="replace"))
         of_value = scrambled(pd.util.hash_array(values, categorize=False), salt)
         hashes += np.append(of_value, np.uint64(0))[codes]
     return hashes
+
+
+def _as_any_file_keeps(values: Array) -> Array:
+    """Workbooks and CSV writers drop a fraction's last digits, which must not move a row."""
+    if values.dtype.kind != "f":
+        return values
+    fraction, exponent = np.frexp(values)
+    rounded = np.ldexp(np.round(fraction * 2.0**32), exponent - 32)
+    # Adding zero turns -0.0 into 0.0.
+    return np.where(values == np.floor(values), values, rounded) + 0.0
 
 
 def holdout_key(training: Training) -> list[str]:

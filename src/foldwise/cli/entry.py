@@ -1,8 +1,10 @@
 """Parse the command line, run one command and print its outcome or its error."""
 
 import argparse
+import gc
 import json
 import logging
+import os
 import re
 import signal
 import sys
@@ -92,6 +94,8 @@ def failure(problem: str, hint: str, status: int) -> Outcome:
 
 
 def main() -> NoReturn:
+    # Collecting garbage among the libraries' long-lived objects is half of their import time.
+    gc.set_threshold(200_000, 20, 50)
     arguments = sys.argv[1:] or ["--help"]
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -101,4 +105,6 @@ def main() -> NoReturn:
         print(json.dumps(outcome.data, allow_nan=False))
     elif outcome.text:
         print(printable(outcome.text))
-    sys.exit(outcome.status)
+    sys.stdout.flush()
+    # All is closed by now. Python would take a second to unload, and wait for abandoned fits.
+    os._exit(outcome.status)

@@ -58,6 +58,9 @@ def columnar(typed: pd.DataFrame, columns: list[ColumnSpec]) -> Columnar:
         elif spec.type in ("number", "boolean", "empty"):
             numbers.append((name, name, cells.to_numpy()))
         else:
+            if spec.literal:
+                # Most readers, pandas among them, cannot tell "None" or "NA" from a blank.
+                cells = cells.mask(cells.isin(spec.literal))
             levels[name] = of = _levels(cells, with_words=spec.type == "text")
             if spec.type == "text":
                 lengths = np.array([len(value) for value in of.values])

@@ -1,0 +1,158 @@
+"""Size the families to a table, and leave out those that would be too slow on it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.stats import skew
+from sklearn.base import clone
+
+from foldwise.budget import Budget
+from foldwise.dataset import Training
+from foldwise.errors import InputError, listed, unknown_name
+from foldwise.families.catalogue import FAMILIES
+from foldwise.families.family import Candidate, Family, own_family
+from foldwise.families.learner import Shape
+from foldwise.problem import Problem
+from foldwise.runtime.features import Encoder
+
+# Reference seconds of one core for the whole search, by the number of training rows.
+WORK_BY_ROWS = {200: 9.0, 1_000: 12.0, 5_000: 24.0, 30_000: 32.0, 100_000: 60.0, 800_000: 260.0}
+MOST_MATRIX_BYTES = 320e6
+ROWS_FOR_WIDTH = 5000
+# A default family may learn from a sample of a large table, if the sample is at least this large.
+FAIR_SAMPLE = 30_000
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`work` bounds the search, in reference seconds. `widths` are those of the encoders."""
+
+    candidates: list[Candidate]
+    left_out: dict[str, str]
+    work: float
+    encoders: dict[str, Encoder]
+    widths: dict[str, int]
+    budget: Budget | None = None
+
+
+def named_families(problem: Problem) -> list[Family]:
+    """The families of `--models`, or the default portfolio."""
+    if not problem.models:
+        return [family for family in FAMILIES.values() if family.by_default]
+    families: dict[str, Family] = {}
+    for model in problem.models:
+        family = replace(_family(model), after=None)
+        if family.name in families and not isinstance(model, str):
+            family = replace(family, name=f"{family.name}_{len(families) + 1}")
+        families[family.name] = family
+    return list(families.values())
+
+
+def _family(model: Any) -> Family:
+    if isinstance(model, Family):
+        return model
+    if isinstance(model, str):
+        known = FAMILIES.get(model) or FAMILIES.get(model.casefold())
+        if known is None:
+            raise unknown_name("model", model, FAMILIES)
+        return known
+    if isinstance(model, type) or not hasattr(model, "fit") or not hasattr(model, "get_params"):
+        raise InputError(
+            f"{model!r:.80} is neither a family's name nor a scikit-learn estimator.",
+            "Give names, estimator instances such as Ridge(), or foldwise.families.own_family(...).",
+        )
+    return own_family(model)
+
+
+def fitting_families(training: Training) -> tuple[list[Family], dict[str, str]]:
+    """The families that suit the target, and why each other one that was named does not."""
+    kind = "classification" if training.target.classes else "regression"
+    is_named, y = bool(training.problem.models), training.rows.y
+    families, unfit = [], {}
+    for family in named_families(training.problem):
+        if family.only not in (None, kind):
+            unfit[family.name] = f"it is for {family.only}, and this task is {kind}"
+        elif family.log_target and not (y.min() > 0 and (is_named or skew(y) > 1)):
+            unfit[family.name] = "a logarithm needs a target above zero"
+        else:
+            families.append(family)
+    if not families:
+        fitting = [name for name, family in FAMILIES.items() if family.only in (None, kind)]
+        raise InputError(
+            "No model can run: " + "; ".join(f"{n} ({why})" for n, why in unfit.items()) + ".",
+            f"Choose --models from {listed(fitting, 30)}, or set --task.",
+        )
+    return families, unfit if is_named else {}
+
+
+def choose_candidates(
+    training: Training, encoders: dict[str, Encoder], budget: Budget | None = None
+) -> Choice:
+    families, left_out = fitting_families(training)
+    widths = {name: _width(encoder, training) for name, encoder in encoders.items()}
+    work = _planned_work(training, max(widths.values()))
+    if budget is not None:
+        work = budget.work(usual=work)
+    choice = Choice([], left_out, work, encoders, widths, budget)
+    is_named = bool(training.problem.models)
+    for family in families:
+        share = max(family.share, 1 / len(families)) if is_named else family.share
+        is_needed = is_named or family.name in ("lightgbm", "ridge", "logistic")
+        found = sized(replace(family, share=share), training, choice, is_needed)
+        if isinstance(found, str):
+            left_out[family.name] = found
+        else:
+            choice.candidates.append(found)
+    return choice
+
+
+def sized(family: Family, training: Training, choice: Choice, is_needed: bool) -> Candidate | str:
+    """The family as a candidate within its share of the work, or the reason why it is not one."""
+    if family.encoder not in choice.encoders:
+        raise unknown_name("encoder", family.encoder, choice.encoders)
+    encoder, width = choice.encoders[family.encoder], choice.widths[family.encoder]
+    rows = max(len(fold.fit) for fold in training.folds)
+    seconds = choice.work * family.share / min(len(training.folds), 5)
+    classes = len(training.target.classes)
+    shape = Shape(rows, width, classes, seconds, training.problem.seed, training.metric.name)
+
+    def on(count: int) -> Candidate:
+        fewer = replace(shape, rows=count)
+        return Candidate(
+            name=family.name,
+            learner=family.build(fewer),
+            encoder=encoder,
+            shape=fewer,
+            complexity=family.complexity,
+            after=family.after,
+            log_target=family.log_target,
+            sampled=count < rows,
+        )
+
+    cell_bytes = 4 if encoder.view == "trees" else 8
+    candidate = on(min(rows, int(MOST_MATRIX_BYTES / (cell_bytes * width))))
+    whole = on(rows).seconds() * len(training.folds)
+    # What the user named may take longer than a member of the portfolio, unless a budget binds.
+    patience = 4 if training.problem.models and choice.budget is None else 1.5
+    while candidate.seconds() > patience * seconds and candidate.shape.rows > 500:
+        candidate = on(int(candidate.shape.rows * 0.8))
+    is_fair = candidate.shape.rows >= min(rows, FAIR_SAMPLE)
+    if is_needed or (is_fair and candidate.seconds() <= patience * seconds):
+        return candidate
+    return f"too slow for {rows:,} rows of {width:,} encoded columns (about {whole:,.2g} s of work)"
+
+
+def _planned_work(training: Training, width: int) -> float:
+    rows = len(training.rows)
+    sizes, seconds = np.log(list(WORK_BY_ROWS)), np.log(list(WORK_BY_ROWS.values()))
+    # A very wide table is as much work as a longer one.
+    effective = rows * max(1, width / 200)
+    return float(np.exp(np.interp(np.log(effective), sizes, seconds)))
+
+
+def _width(encoder: Encoder, training: Training) -> int:
+    count = min(ROWS_FOR_WIDTH, max(200, 2_000_000 // len(training.features)))
+    some = np.unique(np.linspace(0, len(training.rows) - 1, count).astype(int))
+    matrix = clone(encoder).fit_transform(training.columnar.take(some), training.rows.y[some])
+    return int(matrix.shape[1])

@@ -1,0 +1,117 @@
+"""A forest of extremely randomised trees. One fit serves every size at which nodes stop splitting."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from foldwise.arrays import Array
+from foldwise.families.learner import Learner, Lesson, Shape, Walk
+from foldwise.runtime.predictors import Forest
+
+MOST_TREES, FEWEST_TREES = 100, 12
+NODES_A_FOLD = 600_000
+
+
+class ExtraTrees(Learner):
+    path = "min_samples_split"
+    bags = needs_scaling = True
+
+    def __init__(self, shape: Shape, columns: float = 0.5) -> None:
+        self.method = "predict_proba" if shape.classes else "predict"
+        self.seed = shape.seed
+        self.columns = int(max(np.ceil(shape.width**0.5), min(columns * shape.width, 24)))
+        self.trees = 1
+        affordable = shape.seconds / self.seconds(shape, [])
+        self.trees = int(np.clip(affordable, FEWEST_TREES, MOST_TREES))
+        # A tree has about 3 nodes for every `smallest` rows, and the model has to stay small.
+        smallest = max(2, int(3 * shape.rows * self.trees / NODES_A_FOLD))
+        self.sizes = [int(smallest * 2.2**step) for step in range(6)]
+        self.settings = [{self.path: size, "trees": self.trees} for size in self.sizes]
+
+    def seconds(self, shape: Shape, wanted: list[int]) -> float:
+        a_row = np.log2(shape.rows + 1) * (1.5e-8 + 4.5e-9 * self.columns) + 1.5e-8 * shape.classes
+        return float(self.trees * (6e-4 + shape.rows * a_row))
+
+    def walk(self, lesson: Lesson, wanted: list[int]) -> Walk:
+        from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
+
+        kind = ExtraTreeClassifier if lesson.classes else ExtraTreeRegressor
+        X = np.asfortranarray(lesson.X, dtype=np.float32)
+        queries = [np.ascontiguousarray(query, dtype=np.float32) for query in lesson.queries]
+        parts, reached = [], []
+        for seed in np.random.SeedSequence(self.seed).generate_state(self.trees):
+            tree = kind(
+                max_features=min(self.columns, X.shape[1]),
+                min_samples_split=self.sizes[wanted[0]],
+                random_state=seed,
+            ).fit(X, lesson.y, check_input=False)
+            parts.append(_flattened(tree.tree_))
+            reached.append([tree.apply(query, check_input=False) for query in queries])
+            if lesson.is_late:
+                break
+        forest = _joined(parts)
+        leaves = [np.column_stack(each) + forest.roots for each in zip(*reached, strict=True)]
+        outputs: list[list[Array]] = [[] for _ in leaves]
+        sizes = [self.sizes[position] for position in wanted]
+        for size in sizes if leaves else []:
+            cut, place = pruned(forest, size)
+            for of_query, at in zip(outputs, leaves, strict=True):
+                of_query.append(cut.mean_of(place[at]))
+        return Walk([np.stack(of_query) for of_query in outputs], (forest, sizes))
+
+    def estimator(self, fitted: Any, position: int) -> Forest:
+        forest, sizes = fitted
+        return pruned(forest, sizes[position])[0]
+
+
+def _flattened(tree: Any) -> Forest:
+    is_leaf = tree.children_right < 0
+    rows = tree.n_node_samples.astype(np.int32)
+    # Rounding down keeps `x <= threshold` the same for every single-precision x.
+    threshold = tree.threshold.astype(np.float32)
+    threshold = np.where(threshold > tree.threshold, np.nextafter(threshold, -np.inf), threshold)
+    return Forest(
+        roots=np.zeros(1, dtype=np.int32),
+        feature=np.maximum(tree.feature, 0).astype(np.int32),
+        threshold=np.where(is_leaf, -np.inf, threshold),
+        right=np.where(is_leaf, np.arange(len(rows)), tree.children_right).astype(np.int32),
+        rows=rows,
+        sums=csr_array((tree.value[:, 0] * (rows * is_leaf)[:, None]).astype(np.float32)),
+    )
+
+
+def _joined(trees: list[Forest]) -> Forest:
+    roots = np.cumsum([0, *(len(tree.rows) for tree in trees[:-1])], dtype=np.int32)
+    return Forest(
+        roots=roots,
+        feature=np.concatenate([tree.feature for tree in trees]),
+        threshold=np.concatenate([tree.threshold for tree in trees]),
+        right=np.concatenate([tree.right + root for tree, root in zip(trees, roots, strict=True)]),
+        rows=np.concatenate([tree.rows for tree in trees]),
+        sums=vstack([tree.sums for tree in trees], format="csr"),
+    )
+
+
+def pruned(forest: Forest, smallest: int) -> tuple[Forest, Array]:
+    """The forest in which no node of fewer than `smallest` rows splits, and each old node's place."""
+    nodes = np.arange(len(forest.rows), dtype=np.int32)
+    splits = (forest.right != nodes) & (forest.rows >= smallest)
+    kept = np.zeros(len(nodes), dtype=bool)
+    kept[forest.roots] = kept[nodes[splits] + 1] = kept[forest.right[splits]] = True
+    # In depth-first order, a removed node follows the kept ancestor that takes its rows.
+    place = np.cumsum(kept, dtype=np.int32) - 1
+    sums = forest.sums
+    starts = np.append(sums.indptr[:-1][kept], sums.indptr[-1])
+    merged = csr_array(
+        (sums.data, sums.indices, starts), (len(starts) - 1, sums.shape[1]), copy=True
+    )
+    merged.sum_duplicates()
+    return Forest(
+        roots=place[forest.roots],
+        feature=forest.feature[kept],
+        threshold=np.where(splits, forest.threshold, -np.inf)[kept],
+        right=place[np.where(splits, forest.right, nodes)[kept]],
+        rows=forest.rows[kept],
+        sums=merged,
+    ), place

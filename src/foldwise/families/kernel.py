@@ -1,0 +1,111 @@
+"""Kernel ridge with a Laplace kernel, in a space stretched along the directions that matter.
+
+The stretch comes from the mean outer product of a first fit's gradients, as in recursive feature
+machines (Radhakrishnan, Beaglehole, Pandit and Belkin, 2024).
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg import cho_solve
+
+from foldwise.arrays import Array
+from foldwise.families.learner import Learner, Lesson, Shape, Walk
+from foldwise.runtime.predictors import KernelExpansion, laplace_kernel, softened_distances
+
+MOST_CENTRES, FEWEST_CENTRES = 3000, 300
+ROWS_FOR_STRETCH = 1200
+MOST_DIRECTIONS = 64
+PENALTIES = (0.003, 0.03, 0.15, 0.6, 2.5)
+ROWS_AT_ONCE = 2000
+
+
+class LearnedKernel(Learner):
+    """Past the affordable number of centres, a seeded sample of the rows serves (Nyström)."""
+
+    path = "alpha"
+    needs_scaling = True
+
+    def __init__(self, shape: Shape, passes: int = 2, width: float = 2.0, power: float = 0.35):
+        self.seed, self.passes, self.width, self.power = shape.seed, passes, width, power
+        self.centres = MOST_CENTRES
+        everything = list(range(len(PENALTIES)))
+        while self.centres > FEWEST_CENTRES and self.seconds(shape, everything) > shape.seconds:
+            self.centres = int(self.centres * 0.9)
+        self.settings = [{"alpha": alpha} for alpha in PENALTIES]
+
+    def seconds(self, shape: Shape, wanted: list[int]) -> float:
+        rows, centres = shape.rows, min(shape.rows, self.centres)
+        sample, width = min(rows, ROWS_FOR_STRETCH), shape.width
+        a_pass = sample**2 * (2e-8 + sample * 1e-11 + width * (1 + min(shape.outputs, 8)) * 5e-11)
+        gram = rows * centres**2 * 2.2e-11 if rows > centres else 0
+        solving = len(wanted) * centres**2 * (8e-9 + centres * 9e-12)
+        stretching = self.passes * (a_pass + width**3 * 2e-10)
+        return stretching + gram + solving + 1.3 * rows * centres * 9e-9
+
+    def narrowed(self, plausible: list[int], walked: list[int]) -> list[int]:
+        return sorted(plausible[:3])
+
+    def walk(self, lesson: Lesson, wanted: list[int]) -> Walk:
+        order = np.random.default_rng(self.seed).permutation(len(lesson.X))
+        targets = lesson.targets()
+        intercept = targets.mean(axis=0)
+        targets = targets - intercept
+        sample = order[:ROWS_FOR_STRETCH]
+        stretch = self._stretch(lesson.X[sample], targets[sample])
+        mapped = lesson.X @ stretch
+        is_exact = len(mapped) <= self.centres
+        centres = mapped if is_exact else np.unique(mapped[order[: self.centres]], axis=0)
+        among = laplace_kernel(centres, centres)
+        penalties = [PENALTIES[position] for position in wanted]
+        if is_exact:
+            solutions = [_solved(among.copy(), penalty, targets) for penalty in penalties]
+        else:
+            gram, moments = np.zeros_like(among), np.zeros((len(centres), targets.shape[1]))
+            for start in range(0, len(mapped), ROWS_AT_ONCE):
+                block = laplace_kernel(mapped[start : start + ROWS_AT_ONCE], centres)
+                gram += block.T @ block
+                moments += block.T @ targets[start : start + ROWS_AT_ONCE]
+            jitter = 1e-12 * np.trace(gram)
+            solutions = [_solved(gram + penalty * among, jitter, moments) for penalty in penalties]
+        together = KernelExpansion(
+            stretch, centres, np.hstack(solutions), np.tile(intercept, len(wanted))
+        )
+        outputs = [np.stack(np.hsplit(together.predict(q), len(wanted))) for q in lesson.queries]
+        return Walk(outputs, [KernelExpansion(stretch, centres, w, intercept) for w in solutions])
+
+    def estimator(self, fitted: Any, position: int) -> Any:
+        return fitted[position]
+
+    def _stretch(self, X: Array, targets: Array) -> Array:
+        if targets.shape[1] > 8:
+            targets = targets @ np.random.default_rng(self.seed).normal(size=(targets.shape[1], 8))
+        stretch = self._sized(np.eye(X.shape[1]), X)
+        for _ in range(self.passes):
+            mapped = X @ stretch
+            distances = softened_distances(mapped, mapped)
+            kernel = np.exp(-distances)
+            slopes = kernel / distances
+            np.fill_diagonal(slopes, 0)
+            outer = np.zeros((X.shape[1], X.shape[1]))
+            for weights in _solved(kernel, 0.1, targets).T:
+                pull = slopes @ (weights[:, None] * mapped) - (slopes @ weights)[:, None] * mapped
+                gradients = pull @ stretch.T
+                outer += gradients.T @ gradients
+            strengths, directions = np.linalg.eigh(outer)
+            if strengths[-1] <= 0:
+                break
+            stretch = (directions * strengths.clip(0) ** self.power)[:, -MOST_DIRECTIONS:]
+            stretch = self._sized(stretch, X)
+        return stretch
+
+    def _sized(self, stretch: Array, X: Array) -> Array:
+        """Scale the space so that two rows are typically 1/`width` apart."""
+        typical = np.sqrt(2 * (X @ stretch).var(axis=0).sum())
+        return np.asarray(stretch / (self.width * typical or 1))
+
+
+def _solved(matrix: Array, ridge: float, right: Array) -> Array:
+    """Solve (matrix + ridge I) x = right, spoiling `matrix`. NumPy's Cholesky frees the GIL."""
+    matrix[np.diag_indices_from(matrix)] += ridge
+    return np.asarray(cho_solve((np.linalg.cholesky(matrix).T, False), right, check_finite=False))

@@ -1,0 +1,102 @@
+"""What step 5 asks of a way of learning."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from time import time
+from typing import Any
+
+import numpy as np
+
+from foldwise.arrays import Array
+
+Setting = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What the work is planned from. `rows` are those of one fold's fit, `width` is the encoded
+    matrix's, and `seconds` is what the family may spend on a fold, in reference seconds.
+    """
+
+    rows: int
+    width: int
+    classes: int
+    seconds: float
+    seed: int
+    metric: str
+
+    @property
+    def outputs(self) -> int:
+        return self.classes if self.classes > 2 else 1
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """One fold's matrices. `y` is positions among `classes` classes, or standardised values.
+
+    `stop_on` is the truth of the first query, given on the first fold alone, to find how long a
+    staged learner needs. `deadline` is set only under `--budget`.
+    """
+
+    X: Array
+    y: Array
+    classes: int
+    queries: list[Array]
+    stop_on: Array | None = None
+    deadline: float | None = None
+
+    @property
+    def is_late(self) -> bool:
+        return self.deadline is not None and time() > self.deadline
+
+    def targets(self) -> Array:
+        """(rows, outputs) to regress on: the values, or ±1 for each class."""
+        if not self.classes:
+            return self.y[:, None]
+        signs = 2.0 * (self.y[:, None] == np.arange(self.classes)) - 1
+        return signs[:, 1:] if self.classes == 2 else signs
+
+
+@dataclass(frozen=True)
+class Walk:
+    """`outputs[query]` is (settings, rows, outputs) for the first of the wanted settings, or all.
+
+    `fitted` is what the learner's `estimator` needs to give the model of one of them.
+    """
+
+    outputs: list[Array]
+    fitted: Any
+    errors: dict[int, str] = field(default_factory=dict)
+    note: str = ""
+
+
+class Learner(ABC):
+    """Fits a whole list of `settings` on a fold, sharing the work between them.
+
+    `method` is the one to call on its estimators. One that `bags` ships its fold models; others
+    are fitted again on all training rows. A `staged` one passes through its settings in order.
+    With `needs_scaling`, its outputs become probabilities only by a fitted slope and shift.
+    """
+
+    settings: list[Setting]
+    path: str | None = None
+    method: str = "predict"
+    bags: bool = False
+    staged: bool = False
+    needs_scaling: bool = False
+    standardises_target: bool = True
+
+    @abstractmethod
+    def walk(self, lesson: Lesson, wanted: list[int]) -> Walk: ...
+
+    @abstractmethod
+    def estimator(self, fitted: Any, position: int) -> Any:
+        """The model of the setting at `position` among those walked."""
+
+    @abstractmethod
+    def seconds(self, shape: Shape, wanted: list[int]) -> float:
+        """The work of one fold, in seconds of a reference core. It never reads a clock."""
+
+    def narrowed(self, plausible: list[int], walked: list[int]) -> list[int]:
+        """The settings for the other folds; `plausible` are the first fold's good ones, best first."""
+        return walked

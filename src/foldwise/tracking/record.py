@@ -1,0 +1,173 @@
+"""What a modelling run logs. Names are the same from run to run, so that runs compare."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import pandas as pd
+
+from foldwise.dataset import Dataset
+from foldwise.problem import Problem
+from foldwise.report.wording import number
+from foldwise.result import Modelled, Scores
+from foldwise.selection.leaderboard import Entry
+from foldwise.software import software_versions
+from foldwise.tracking.models import LoggedModel
+from foldwise.tracking.runs import Run, as_code_block
+from foldwise.validation import BrokenConstraint
+from foldwise.writing import table_writer
+
+ROWS_FOR_TIMING = 200
+MOST_CHILD_RUNS = 30
+# The options that every run shows as a column, given or not.
+ALWAYS_LOGGED = ("folds", "seed", "simple", "budget", "rule", "where", "id", "group", "time")
+
+
+@dataclass(frozen=True)
+class LoggedModels:
+    """The two are the same model, unless it was refitted."""
+
+    shipped: LoggedModel
+    evaluated: LoggedModel
+    microseconds_per_row: float
+
+
+def log_problem(run: Run, problem: Problem) -> None:
+    options = dict.fromkeys(("models", "require", "drop", "keep"), "") | problem.settings()
+    options |= {name: getattr(problem, name) or "" for name in ALWAYS_LOGGED}
+    options |= {"seed": problem.seed, "simple": problem.simple, "refit": problem.refits}
+    # These are logged as the data settles them.
+    for settled in ("target", "task", "metric", "positive", "name"):
+        options.pop(settled, None)
+    versions = {f"version_{name}": version for name, version in software_versions().items()}
+    run.log(params={name: _as_text(value) for name, value in options.items()}, tags=versions)
+    run.log_text(problem.to_toml(), "problem.toml")
+
+
+def log_data(run: Run, dataset: Dataset) -> None:
+    training = dataset.training
+    problem, target = training.problem, training.target
+    run.log(
+        params={
+            "target": target.name,
+            "task": target.task,
+            "metric": training.metric.name,
+            "positive": None if target.positive is None else target.classes[target.positive],
+            "fingerprint": dataset.fingerprint,
+            "holdout_fingerprint": dataset.holdout_fingerprint,
+        },
+        metrics={
+            "rows_read": dataset.rows_read,
+            "rows_train": len(training.rows),
+            "rows_test": len(dataset.holdout),
+            "features": len(training.features),
+        },
+    )
+    name = problem.data.name if isinstance(problem.data, Path) else problem.model_name
+    run.log_dataset(name, dataset.fingerprint, problem.data, training.rows.table)
+
+
+@contextmanager
+def logging_failed_validation(run: Run) -> Iterator[None]:
+    try:
+        yield
+    except BrokenConstraint as error:
+        run.log_json(error.result, "validation.json")
+        raise
+
+
+def log_models(run: Run, modelled: Modelled) -> LoggedModels:
+    model = modelled.refitted or modelled.model
+    rows = modelled.dataset.training.rows.table.iloc[:ROWS_FOR_TIMING]
+    model.estimates(rows.iloc[:1])
+    started = perf_counter()
+    model.estimates(rows)
+    microseconds = 1e6 * (perf_counter() - started) / len(rows)
+    shipped = evaluated = run.log_model(model)
+    if modelled.refitted is not None:
+        evaluated = run.log_model(modelled.model, name="evaluated_model")
+    return LoggedModels(shipped, evaluated, microseconds)
+
+
+def log_outcome(run: Run, modelled: Modelled, logged: LoggedModels) -> None:
+    board, evaluation = modelled.leaderboard, modelled.evaluation
+    training, scores = modelled.dataset.training, Scores.of(modelled)
+    name, metric = training.problem.model_name, training.metric.name
+    headline = f"{evaluation.verdict}: {metric} {number(scores.test)}"
+    description = [headline, *evaluation.reasons, *evaluation.advice]
+    run.log(
+        params={"model": board.winner.name, "best_single": board.best_single.name},
+        metrics={
+            "cv_score": scores.cv,
+            "train_score": scores.train,
+            "test_score": scores.test,
+            "test_low": scores.test_low,
+            "test_high": scores.test_high,
+            "baseline_score": scores.baseline,
+            "rule_score": scores.rule,
+            "best_single_cv_score": board.best_single.score,
+            "threshold": modelled.model.decision.threshold,
+            "model_bytes": logged.shipped.bytes,
+            "microseconds_per_row": logged.microseconds_per_row,
+        }
+        | {f"test_{each}": estimate.value for each, estimate in evaluation.scores.items()},
+        tags={
+            "verdict": evaluation.verdict,
+            "scores_are_of": "evaluated_model" if modelled.refitted else "model",
+            "mlflow.runName": f"{name} {board.winner.name} {headline}",
+            "mlflow.note.content": as_code_block("\n".join(description)),
+        },
+    )
+    run.log_json(modelled.validation, "validation.json")
+    run.log_json([asdict(finding) for finding in modelled.findings], "findings.json")
+    run.log_json({each: asdict(of) for each, of in evaluation.scores.items()}, "scores.json")
+    families = [entry for entry in board.entries if entry.name != "blend"]
+    with run.artifact("cv_results.csv") as path, table_writer(path, never_over=[]) as write:
+        write(_cv_table(families))
+    for entry in families[:MOST_CHILD_RUNS]:
+        _log_family(run, entry, metric, board.weights.get(entry.name, 0.0))
+
+
+def _log_family(run: Run, entry: Entry, metric: str, weight: float) -> None:
+    # A dropped family's score is of one fold, and would mislead beside the others.
+    score = "cv_score" if entry.status == "scored" else "first_fold_score"
+    run.child(
+        entry.name,
+        params={"model": entry.name, "metric": metric}
+        | {f"setting_{name}": value for name, value in entry.settings.items()},
+        metrics={
+            score: entry.score,
+            "cv_spread": entry.spread,
+            "train_score": entry.train_score,
+            "blend_weight": weight,
+            "seconds_fitting": entry.seconds,
+        },
+        tags={"status": entry.status, "note": entry.note or None},
+        failed=entry.status == "failed",
+    )
+
+
+def _cv_table(families: list[Entry]) -> pd.DataFrame:
+    rows = [
+        {"family": entry.name, "status": entry.status}
+        | {"settings": _as_text(trial.settings), "chosen": trial.settings == entry.settings}
+        | {"score": trial.score, "train_score": trial.train_score, "error": trial.error}
+        for entry in families
+        for trial in entry.trials
+    ]
+    failed = [
+        {"family": entry.name, "status": entry.status, "error": entry.note}
+        for entry in families
+        if not entry.trials
+    ]
+    return pd.DataFrame([*rows, *failed])
+
+
+def _as_text(value: Any) -> Any:
+    if isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return ", ".join(map(str, value)) if isinstance(value, list) else value

@@ -1,0 +1,12 @@
+"""Step 2: data selection."""
+
+from foldwise.data_selection import load_dataset
+from foldwise.dataset import Dataset
+from foldwise.problem import Problem
+from foldwise.tasks.step import step
+
+
+@step("2 data selection")
+def select_data(problem: Problem, loaded: Dataset | None = None) -> Dataset:
+    """Read and split the data. The command line passes what it `loaded` as the server started."""
+    return loaded or load_dataset(problem)

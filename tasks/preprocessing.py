@@ -1,0 +1,24 @@
+"""Step 3: preprocessing with validation. Its halves are apart so that one can run beside the search."""
+
+from foldwise.dataset import Dataset, Training
+from foldwise.preprocessing import (
+    Inspection,
+    default_encoders,
+    enforce_on_all_rows,
+    inspect_training,
+)
+from foldwise.runtime.features import Encoder
+from foldwise.tasks.step import step
+
+
+@step("3 preprocessing")
+def preprocess(dataset: Dataset) -> dict[str, Encoder]:
+    """Stop at a broken constraint of the user's; else give the unfitted preprocessors."""
+    enforce_on_all_rows(dataset)
+    return default_encoders(dataset.training)
+
+
+@step("3 validation")
+def validate(training: Training) -> Inspection:
+    """Derive and run the Great Expectations suite, and look for leaks."""
+    return inspect_training(training)

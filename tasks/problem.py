@@ -1,0 +1,18 @@
+"""Step 1: problem setup."""
+
+from pathlib import Path
+
+from foldwise.budget import check_budget
+from foldwise.families.choice import named_families
+from foldwise.problem import Problem
+from foldwise.tasks.step import step
+
+
+@step("1 problem setup")
+def set_up_problem(problem: Problem | Path | str) -> Problem:
+    """Check a problem, or a problem file, as far as can be done without its data."""
+    if not isinstance(problem, Problem):
+        problem = Problem.from_file(problem)
+    check_budget(problem.budget)
+    named_families(problem)
+    return problem

@@ -1,0 +1,66 @@
+"""Step 5: hyperparameter selection, with one task run for each family."""
+
+from contextlib import AbstractContextManager
+from typing import Any
+
+from foldwise.dataset import Training
+from foldwise.families import Candidate
+from foldwise.families.choice import Choice
+from foldwise.selection.family_result import FamilyResult
+from foldwise.selection.jobs import Workers, local_workers
+from foldwise.selection.racing import Heat
+from foldwise.selection.ranking import Selection
+from foldwise.selection.search import Search, finish_family, run_heats
+from foldwise.tasks.caching import FamilyCache
+from foldwise.tasks.cluster import dask_workers
+from foldwise.tasks.step import step
+
+
+@step("5 hyperparameter selection")
+def select_hyperparameters(training: Training, choice: Choice) -> Selection:
+    """Cross-validate the candidates, blend them and rank them."""
+    with _workers(training) as workers:
+        return _SearchInTasks(training, choice, workers).run()
+
+
+def _workers(training: Training) -> AbstractContextManager[Workers]:
+    address = training.problem.dask
+    return local_workers(training) if address is None else dask_workers(address, training)
+
+
+class _SearchInTasks(Search):
+    """The tasks close over their inputs, which Prefect would otherwise look through."""
+
+    def __init__(self, training: Training, choice: Choice, workers: Workers) -> None:
+        super().__init__(training, choice, workers)
+        self.cache = FamilyCache(training)
+
+    def heats(self, candidates: list[Candidate], deadline: float | None) -> list[Heat]:
+        @step("first fold", **self._cached("first fold", candidates))
+        def first_fold() -> list[Heat]:
+            return run_heats(self.workers, candidates, deadline)
+
+        return first_fold()
+
+    def families(self, heats: dict[Heat, str | None], deadline: float | None) -> list[FamilyResult]:
+        def submitted(heat: Heat, dropped: str | None) -> Any:
+            candidate = heat.candidate
+            options = {} if dropped else self._cached(candidate, heat.wanted)
+
+            @step("family", task_run_name=_literal(candidate.name), **options)
+            def family() -> FamilyResult:
+                return finish_family(self.workers, self.training, heat, dropped, deadline)
+
+            return family.submit()
+
+        futures = [submitted(heat, dropped) for heat, dropped in heats.items()]
+        return [self.shown(future.result()) for future in futures]
+
+    def _cached(self, *work: Any) -> dict[str, Any]:
+        """What the clock cut short is not a result to keep."""
+        return {} if self.choice.budget else self.cache.options(*work)
+
+
+def _literal(name: str) -> str:
+    """Prefect formats a task run's name."""
+    return name.replace("{", "{{").replace("}", "}}")
