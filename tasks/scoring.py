@@ -3,7 +3,6 @@
 from foldwise.errors import InputError
 from foldwise.prediction import Predicted, predict_file
 from foldwise.problem import Problem, ScoringJob
-from foldwise.reading import ReadOptions
 from foldwise.tasks.step import step
 from foldwise.tracking.models import load_model
 from foldwise.tracking.runs import Run
@@ -25,7 +24,9 @@ def predict_rows(problem: Problem) -> Predicted:
     job = scoring_job(problem)
     model, uri = load_model(Workspace(problem.workspace), problem.model_name)
     spared = [problem.data, problem.test]
-    return predict_file(model, uri, job.data, job.output, ReadOptions(), also_spare=spared)
+    return predict_file(
+        model, uri, job.data, job.output, problem.for_other_file(), also_spare=spared
+    )
 
 
 @step("record-scoring")

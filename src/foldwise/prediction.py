@@ -66,8 +66,9 @@ def predict_file(
     with table_writer(output, never_over=[data, *also_spare]) as write:
         for batch in batches:
             added = model.predict_typed(batch.typed)
-            renamed = _names_that_give_way(batch.raw, added)
-            write(pd.concat([batch.raw.rename(columns=renamed), added], axis=1))
+            written = batch.as_written()
+            renamed = _names_that_give_way(written, added)
+            write(pd.concat([written.rename(columns=renamed), added], axis=1))
             suite.add(batch.typed)
             drift.add(batch.typed)
             if scorecard:

@@ -84,6 +84,8 @@ def test_time_is_suggested_where_the_rows_or_the_target_follow_a_date():
     table = mixed_table(600, "regression").assign(day=pd.date_range("2020-01-01", periods=600))
     assert "--time day" in by_code(table)["suggest_time"].message
     assert "suggest_time" not in by_code(table, time="day")
-    assert "suggest_time" not in by_code(table.sample(frac=1, random_state=0))
-    trending = table.assign(y=table["y"] + np.arange(600) / 60).sample(frac=1, random_state=0)
+    assert "suggest_time" not in by_code(table.sample(frac=1, random_state=0, ignore_index=True))
+    trending = table.assign(y=table["y"] + np.arange(600) / 60).sample(
+        frac=1, random_state=0, ignore_index=True
+    )
     assert by_code(trending)["suggest_time"].columns == ["day"]

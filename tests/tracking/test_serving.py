@@ -45,6 +45,7 @@ def client(model, monkeypatch):
             }
         },
         {"json": {"instances": ROWS}},
+        {"json": {"inputs": ROWS}},
         {"json": {"inputs": {name: [row[name] for row in ROWS] for name in ROWS[0]}}},
         {"content": TEXT, "headers": CSV},
     ],
@@ -70,7 +71,7 @@ def test_it_answers_as_predict_does(client, model, tmp_path, request_):
         ({"json": {"dataframe_split": {"columns": ["a"], "data": [[1, 2]]}}}, 400, "2 columns"),
         ({"json": {"inputs": {"size": [1, 2], "age": [1]}}}, 400, "same length"),
         ({"json": {"inputs": 3}}, 400, "table"),
-        ({"json": {"rows": ROWS}}, 400, "lack these columns"),
+        ({"json": {"rows": ROWS}}, 400, "dataframe_records"),
         ({"content": "size,age\n1,2,3\n", "headers": CSV}, 400, "saw 3"),
         ({"content": "size,size,age,colour\n1,2,3,a\n", "headers": CSV}, 400, "twice: size"),
         ({"content": b"\xff\xfe", "headers": CSV}, 400, "UTF-8"),

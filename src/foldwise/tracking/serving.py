@@ -3,7 +3,6 @@
 import io
 import json
 import logging
-import socket
 from contextlib import suppress
 from typing import Any
 
@@ -18,38 +17,26 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from foldwise.errors import InputError, listed
+from foldwise.errors import listed
+from foldwise.loopback import LOOPBACK, address_of, listening
 from foldwise.runtime.cells import MissingColumns
+from foldwise.runtime.dates import AmbiguousDate
 from foldwise.runtime.model import Model
 
 progress = logging.getLogger("foldwise")
 
-LOOPBACK = "127.0.0.1"
 MOST_BYTES = 50_000_000
 
 
 def serve(model: Model, model_uri: str, port: int) -> None:
     """Answer requests until Ctrl-C or SIGTERM."""
-    with _listening(port) as listener, suppress(KeyboardInterrupt):
+    with listening(port) as listener, suppress(KeyboardInterrupt):
         config = uvicorn.Config(scoring_app(model), log_level="warning", access_log=False)
         # A bad request is told so in its answer; MLflow would also log it, with its cells.
         logging.getLogger(scoring_server.__name__).setLevel(logging.ERROR)
-        address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/invocations"
+        address = f"{address_of(listener)}/invocations"
         progress.info(f"Serving {model_uri} at {address}. Stop with Ctrl-C.")
         uvicorn.Server(config).run(sockets=[listener])
-
-
-def _listening(port: int) -> socket.socket:
-    try:
-        listener = socket.create_server((LOOPBACK, port))
-    except (OSError, OverflowError) as error:
-        raise InputError(
-            f"Port {port} cannot be used: {error}.",
-            "Choose another with --port; --port 0 takes a free one.",
-        ) from None
-    # Without this, each answer on a kept-open connection waits 40 ms for an acknowledgement.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def scoring_app(model: Model) -> ASGIApp:
@@ -76,16 +63,27 @@ class _Served:
             return self.model.predict(rows)
         except MissingColumns as error:
             raise _refusal(f"The rows lack these columns: {listed(error.names)}.") from None
+        except AmbiguousDate as error:
+            raise _refusal(f"{error}.") from None
 
 
 def _as_rows(data: Any) -> pd.DataFrame:
-    if isinstance(data, dict):
-        cells = {name: v.tolist() if isinstance(v, np.ndarray) else v for name, v in data.items()}
-        data = cells if any(isinstance(v, list) for v in cells.values()) else [cells]
+    data = _without_arrays(data)
+    if isinstance(data, dict) and not any(isinstance(cells, list) for cells in data.values()):
+        data = [data]
     try:
-        return pd.DataFrame(data.tolist() if isinstance(data, np.ndarray) else data)
+        return pd.DataFrame(data)
     except (ValueError, TypeError, AttributeError) as error:
         raise _refusal(f"The request does not hold a table: {error}.") from None
+
+
+def _without_arrays(data: Any) -> Any:
+    """MLflow wraps each cell of "inputs" and "instances" in an array."""
+    if isinstance(data, np.ndarray):
+        return _without_arrays(data.tolist())
+    if isinstance(data, dict):
+        return {name: _without_arrays(cells) for name, cells in data.items()}
+    return list(map(_without_arrays, data)) if isinstance(data, list) else data
 
 
 def _require_plain_cells(rows: pd.DataFrame, needed: set[str]) -> None:
