@@ -157,4 +157,4 @@ def _price(tradeoff: dict[str, dict[str, float | None]]) -> str:
     changes = [f"{name} from {change(name, '.1%')}" for name in ("recall", "precision")]
     if "cost" in tradeoff["chosen"]:
         changes.append(f"the cost of a row from {change('cost', '.3g')}")
-    return f"Out of fold, leaving {USUAL_THRESHOLD} moves {', '.join(changes)}."
+    return f"Beside the usual {USUAL_THRESHOLD}, that takes {', '.join(changes)}, out of fold."

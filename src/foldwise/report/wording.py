@@ -11,14 +11,17 @@ UNDEFINED = "–"
 def number(value: float | None, digits: int = 4) -> str:
     """So many significant digits, with whole digits kept.
 
-    >>> [number(value) for value in (0.123456, 1234567.8, 2.5, 3e-9, None)]
-    ['0.1235', '1,234,568', '2.5', '3e-09', '–']
+    >>> [number(value) for value in (0.123456, 1234567.8, 2.5, 0.49701, None)]
+    ['0.1235', '1,234,568', '2.5', '0.4970', '–']
     """
     if value is None or math.isnan(value):
         return UNDEFINED
     if isinstance(value, Integral) or 10 ** (digits - 1) <= abs(value) < 1e13:
         return f"{round(value):,}"
-    return f"{value + 0.0:,.{digits}g}"
+    short = f"{value + 0.0:.{digits}g}"
+    # A rounded value keeps its trailing zeros, so that a column of them lines up.
+    is_exact = math.isclose(float(short), value, rel_tol=1e-9)
+    return short if is_exact else f"{value:#.{digits}g}".removesuffix(".")
 
 
 def percent(share: float | None) -> str:

@@ -32,7 +32,7 @@ def column_effects(
     """The effects of the first few of `columns` that take more than one value in `typed`."""
     typed = typed.iloc[spread_sample(len(typed), 2_000)]
     grids: list[tuple[ColumnSpec, Array]] = []
-    for spec in columns:
+    for spec in (spec for spec in columns if spec.type != "text"):
         if len(grids) < MOST_EFFECTS and len(values := _usual_values(typed[spec.name], spec)) > 1:
             grids.append((spec, values))
     if not grids:
@@ -54,7 +54,9 @@ def _usual_values(cells: pd.Series, spec: ColumnSpec) -> Array:
     known = cells.dropna()
     if spec.type not in ("number", "datetime", "boolean"):
         counts = known.value_counts()
-        return np.asarray(counts.index[counts > 1][:MOST_VALUES], dtype=object)
+        return np.asarray(
+            counts.index[counts >= max(3, 0.02 * len(cells))][:MOST_VALUES], dtype=object
+        )
     ordered = np.sort(known.to_numpy())
     if len(distinct := np.unique(ordered)) <= MOST_VALUES:
         return distinct

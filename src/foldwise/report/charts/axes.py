@@ -51,6 +51,7 @@ class Axis:
     def ticks(self, whole: bool = False) -> dict[float, str]:
         """Round values with their labels; `whole` allows no fractions."""
         most = max(int(self.length / (30 if self.upward else 48)), 4)
+        most = min(most, 11)
         if not self.log:
             return _even_ticks(self.low, self.high, most, whole)
         powers = range(math.ceil(self.low), math.floor(self.high) + 1)

@@ -25,7 +25,7 @@ from foldwise.report.charts.svg import (
 from foldwise.report.wording import number, text_width
 
 # Width and height by the number of figures in a row, so that text is one size throughout.
-SIZES = {1: (900, 360), 2: (440, 290), 3: (287, 225), 4: (210, 190)}
+SIZES = {1: (900, 320), 2: (440, 290), 3: (287, 225), 4: (210, 190)}
 BAR_ROW = 24
 
 
@@ -112,7 +112,7 @@ def _equal(across: Axis, up: Axis) -> tuple[Axis, Axis]:
 
 
 def _room_for(names: Sequence[str], most: float) -> float:
-    return min(LETTER * max((text_width(name[:200]) for name in names), default=0) + 1, most)
+    return min(LETTER * max((text_width(name[:200]) for name in names), default=0) + 6, most)
 
 
 def _bars(bars: marks.Bars, width: int) -> Drawing:

@@ -15,7 +15,7 @@ from foldwise.report.wording import as_text, number, percent, shortened
 from foldwise.result import Modelled
 from foldwise.selection.leaderboard import Entry, Leaderboard
 
-MOST_CURVES = 9
+CURVES_IN_VIEW, MOST_CURVES = 6, 24
 # A doubling of the rows that takes less than this off the loss is not worth collecting.
 GAIN_WORTH_HAVING = 0.01
 
@@ -28,16 +28,23 @@ def choice_section(modelled: Modelled) -> Section:
         f"training rows alone, by {direction(metric)}. {_winner(board)}",
         _leaderboard(board),
     ]
+    if any(entry.status == "dropped" for entry in board.entries):
+        blocks.append(
+            Note("A score in brackets is of one fold only: do not compare it with the rest.")
+        )
     if board.left_out:
         left_out = Table(["Family", "Why"], list(board.left_out.items()))
         blocks.append(Details(f"Families not tried: {len(board.left_out)}", [left_out]))
-    if curves := [c for entry in board.entries if (c := _validation_curve(entry, metric))]:
+    chosen_first = sorted(board.entries, key=lambda entry: entry.name not in board.weights)
+    if curves := [c for entry in chosen_first if (c := _validation_curve(entry, metric))]:
         blocks += [
             Heading("Validation curves"),
             "Where both scores are poor, the model is too rigid. Where the training score keeps "
             "improving and the CV score turns back, it has begun to learn noise.",
-            Figures(curves[:MOST_CURVES], columns=3 if len(curves) > 2 else 2),
+            Figures(curves[:CURVES_IN_VIEW], columns=min(len(curves), 3)),
         ]
+    if rest := curves[CURVES_IN_VIEW:MOST_CURVES]:
+        blocks.append(Details(f"{len(rest)} more", [Figures(rest, columns=3)]))
     names = [spec.name for spec in columns_by_importance(modelled)]
     curve = learning_curve(training, names, linear=linear_share(modelled.model) > 0.5)
     return Section("Model choice", [*blocks, Heading("Would more rows help?"), *_learning(curve)])
@@ -57,7 +64,7 @@ def _leaderboard(board: Leaderboard) -> Table:
     rows = [
         [
             entry.name,
-            entry.score,
+            f"({number(entry.score)})" if entry.status == "dropped" else entry.score,
             None if entry.spread is None else f"± {number(entry.spread, 2)}",
             entry.train_score,
             percent(board.weights[entry.name]) if entry.name in board.weights else "",
@@ -81,7 +88,7 @@ def _remarks(entry: Entry) -> str:
 def _validation_curve(entry: Entry, metric: Metric) -> Chart | None:
     """The scores along the family's path, with its other settings as chosen."""
     path = entry.path
-    if path is None:
+    if path is None or entry.status != "scored":
         return None
 
     def others(settings: dict[str, Any]) -> dict[str, Any]:
@@ -136,8 +143,6 @@ def _learning(curve: LearningCurve | None) -> list[Block]:
         Line(curve.sizes, curve.cv, "CV", dots=True),
         Line(curve.sizes, curve.train, "training", dots=True),
     ]
-    return [
-        answer,
-        Figures([Chart("Learning curve", "rows fitted", curve.metric.title, marks, log_x=True)]),
-        Note(f"It is drawn with {curve.model}, for speed: read its slope, not its height."),
-    ]
+    note = f"It is drawn with {curve.model}, for speed: read its slope, not its height."
+    title = curve.metric.title
+    return [answer, Chart("Learning curve", "rows fitted", title, marks, log_x=True, note=note)]

@@ -70,18 +70,23 @@ def _confusion(confusion: Array, names: list[str]) -> HeatMap:
         x_label="predicted",
         y_label="actual",
         shades=(signs * shares)[np.ix_(kept, kept)],
-        note=f"Blue is right and orange wrong, shaded by the share of the actual class.{cut}",
+        note=f"Blue is right and orange wrong, shaded by row.{cut}",
     )
 
 
 def _calibration(y: Array, probabilities: Array, positive: int | None) -> Chart:
     named = probabilities.argmax(axis=1) if positive is None else np.full(len(y), positive)
     shares = binned_shares(probabilities[np.arange(len(y)), named], y == named)
+    # A rare class has only small probabilities, which a full axis would squeeze into a corner.
+    top = min(1.0, 1.1 * max(shares.x.max(), shares.high.max()))
+    reach = (UNIT[0] * top, UNIT[1] * top)
     return Chart(
         "Calibration",
         "probability given" + (" to the likeliest class" if positive is None else ""),
         "share that came true",
         [Reference(label="perfect"), *shares_marks(shares, "observed")],
+        x_range=reach,
+        y_range=reach,
         note="On the dashed line, a probability can be taken at its word.",
     )
 
@@ -112,7 +117,7 @@ def _ranking_curves(
         Chart(title, x, y, marks, x_range=UNIT, y_range=UNIT, note=note)
         for title, x, y, marks, note in (
             ("ROC curve", "false positive rate", "recall", roc, notes[0]),
-            ("Precision and recall", "recall", "precision", precision, notes[1]),
+            ("Precision-recall curve", "recall", "precision", precision, notes[1]),
         )
     ]
 
@@ -134,7 +139,7 @@ def _gains(ranking: Ranking, name: str) -> list[Block]:
     ]
     header = ["By probability", "Rows", "Cases", "Share of all cases", "Precision", "Lift"]
     return [
-        Heading("If you can act on only some rows"),
+        Heading("Gains: if you can act on only some rows"),
         f"The top {percent(lead.share)} catches {percent(lead.caught)} of the rows that are "
         f"'{name}', {lead.lift:.1f} times as many as a pick at random.",
         Table(header, rows, [found.index(lead)], range(1, 6)),

@@ -74,16 +74,23 @@ def _described(cells: pd.Series, spec: ColumnSpec) -> list[object]:
     elif spec.type in ("number", "datetime"):
         values = _numbers(known.to_numpy(), spec.type)
     else:
-        shares = known.iloc[spread_sample(len(known), ROWS_FOR_LEVELS)].value_counts(normalize=True)
-        values = ", ".join(
-            f"{shortened(cell_text(level, spec.type), 24)} ({percent(share)})"
-            for level, share in shares.iloc[:3].items()
-        )
-        if len(shares) > 3:
-            at_least = "at least " if len(known) > ROWS_FOR_LEVELS else ""
-            values += f" and {at_least}{len(shares) - 3:,} more"
+        values = _levels(known.iloc[spread_sample(len(known), ROWS_FOR_LEVELS)], spec, len(known))
     blank = 1 - len(known) / len(cells)
     return [spec.name, spec.type, percent(blank) if blank else "", values]
+
+
+def _levels(sample: pd.Series, spec: ColumnSpec, rows: int) -> str:
+    """Rare values say little of a column, and may be people's names, so they are only counted."""
+    counts = sample.value_counts()
+    common = counts[counts >= max(3, 0.02 * len(sample))].iloc[:3]
+    named = ", ".join(
+        f"{shortened(cell_text(level, spec.type), 24)} ({percent(count / len(sample))})"
+        for level, count in common.items()
+    )
+    others = f"{'at least ' if rows > len(sample) else ''}{len(counts) - len(common):,}"
+    if common.empty:
+        return f"{others} different values"
+    return f"{named} and {others} more" if len(counts) > len(common) else named
 
 
 def _numbers(values: Any, column_type: str) -> str:

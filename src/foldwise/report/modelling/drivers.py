@@ -1,11 +1,14 @@
 """Section 5: the columns that the model leans on, and which way they push."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from foldwise.evaluation.metrics import metric_named
 from foldwise.report.analysis.coefficients import Coefficients, coefficients
 from foldwise.report.analysis.effects import Effect, column_effects
 from foldwise.report.blocks import Block, Figures, Heading, Note, Section
+from foldwise.report.charts.axes import extent
 from foldwise.report.charts.marks import Bars, Chart, Figure, HeatMap, Line
 from foldwise.report.modelling.common import MOST_TABLE_ROWS, columns_by_importance, long_table
 from foldwise.report.wording import cell_text, percent, shortened
@@ -39,11 +42,18 @@ def drivers_section(modelled: Modelled) -> Section:
             Heading("The effect of the leading columns"),
             "The mean prediction when one column is set to each value and the rest stay as they "
             "are.",
-            Figures([_effect(effect, model) for effect in effects]),
+            Figures(_on_one_scale([_effect(effect, model) for effect in effects])),
         ]
     if linear := coefficients(model):
         blocks += [Heading("Coefficients"), *_coefficients(linear, model)]
     return Section("What drives it", blocks)
+
+
+def _on_one_scale(figures: list[Figure]) -> list[Figure]:
+    """So that a small effect looks small."""
+    lines = [m.y for f in figures if isinstance(f, Chart) for m in f.marks if isinstance(m, Line)]
+    reach = extent(np.concatenate([[], *lines]))
+    return [replace(f, y_range=reach) if isinstance(f, Chart) else f for f in figures]
 
 
 def _effect(effect: Effect, model: SupervisedModel) -> Figure:
@@ -84,19 +94,22 @@ def _coefficients(linear: Coefficients, model: SupervisedModel) -> list[Block]:
     whose = f"The {linear.family} model"
     if linear.weight < 0.999:
         whose += f", which is {percent(linear.weight)} of the blend,"
+    used = np.flatnonzero(linear.values.any(axis=1))
     header = ["Term", *outputs]
-    terms = zip(["(intercept)", *linear.terms], [linear.intercept, *linear.values], strict=True)
-    rows = [[term, *values[: len(outputs)]] for term, values in list(terms)[:MOST_TABLE_ROWS]]
+    rows = [[linear.terms[j], *linear.values[j, : len(outputs)]] for j in used[:MOST_TABLE_ROWS]]
     if model.task == "binary":
         header.append("Odds are multiplied by")
         rows = [[term, value, np.exp(min(value, 700))] for term, value in rows]
+    intercept = ["(intercept)", *linear.intercept[: len(outputs)], ""][: len(header)]
     notes = ["The strongest terms come first. A blank number counts as its column's median."]
+    if unused := len(linear.terms) - len(used):
+        notes.append(f"Terms with a coefficient of zero are not listed: {unused:,}.")
     if linear.fits > 1:
         notes.append(f"Each figure is the mean over the model's {linear.fits} fits.")
     if len(outputs) < linear.values.shape[1]:
         notes.append(f"The first {len(outputs)} classes are shown.")
     return [
         f"{whose} adds this much to {moved} for each unit of a term, in your own units.",
-        *long_table(header, rows, 12, total=len(linear.terms) + 1),
+        *long_table(header, [intercept, *rows], 12, total=len(used) + 1),
         Note(" ".join(notes)),
     ]

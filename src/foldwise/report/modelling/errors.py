@@ -16,7 +16,9 @@ from foldwise.result import Modelled
 
 def errors_section(modelled: Modelled) -> Section:
     errors = class_errors(modelled) if modelled.model.classes else value_errors(modelled)
-    return Section("Errors", [*errors, Heading("Where it is worst"), *_segments(modelled)])
+    return Section(
+        "Errors", [*errors, Heading("The segments where it is worst"), *_segments(modelled)]
+    )
 
 
 def _segments(modelled: Modelled) -> list[Block]:
@@ -31,7 +33,7 @@ def _segments(modelled: Modelled) -> list[Block]:
         if evaluation.decided is not None:
             wrong = evaluation.decided[rows] != holdout.y[rows]
             return [losses[rows].mean(), percent(wrong.mean())]
-        bias = (evaluation.predictions[rows] - holdout.y[rows]).mean()
+        bias = (holdout.y[rows] - evaluation.predictions[rows]).mean()
         return [np.sqrt(losses[rows].mean()), f"{'+' if bias > 0 else ''}{number(bias, 3)}"]
 
     rows = [
@@ -46,7 +48,7 @@ def _segments(modelled: Modelled) -> list[Block]:
     ]
     rows.append(["The whole hold-out", len(holdout), "100%", *scores(slice(None)), ""])
     loss = capitalised(metric_named(None, modelled.model.task).title)
-    second = "Wrong class" if modelled.model.classes else "Predicted less actual"
+    second = "Wrong class" if modelled.model.classes else "Actual less predicted"
     return [
         Table(["Segment", "Rows", "Share", loss, second, ""], rows, [len(segments)], range(1, 5)),
         Note("Some segment is always worst. The last column allows for how many were looked at."),

@@ -38,7 +38,7 @@ MEANINGS = {
 def verdict_section(modelled: Modelled, promotion: Promotion) -> Section:
     evaluation, training = modelled.evaluation, modelled.dataset.training
     if evaluation.verdict == "go":
-        verdict = Callout("Go: the model passed every test", evaluation.reasons, "good")
+        verdict = Callout("Go: the model met every condition", evaluation.reasons, "good")
     else:
         verdict = Callout("No-go: do not put this model into service", evaluation.reasons, "bad")
     blocks: list[Block] = [
@@ -51,14 +51,10 @@ def verdict_section(modelled: Modelled, promotion: Promotion) -> Section:
             "Every score and plot here is that of the evaluated model, which never saw the "
             "hold-out. The shipped model is the same recipe, fitted again on all the rows."
         )
+    blocks += [Heading("What to do next"), Bullets(_next_steps(modelled, promotion))]
     if training.problem.require:
         blocks += [Heading("Requirements"), _requirements(modelled)]
-    blocks += [
-        Heading("What to do next"),
-        Bullets([*evaluation.advice, promotion.reason]),
-        Heading("All scores on the hold-out"),
-        _scores(evaluation, training.metric),
-    ]
+    blocks += [Heading("All scores on the hold-out"), _scores(evaluation, training.metric)]
     if training.target.task == "multiclass":
         blocks.append(Note("But for log loss and accuracy, each is the mean over the classes."))
     return Section("Verdict", blocks)
@@ -71,8 +67,8 @@ def _headlines(modelled: Modelled, promotion: Promotion) -> list[Tile]:
     guess = "the class shares" if training.target.classes else "the mean"
     baseline = evaluation.baseline.scores[metric.name].value
     tiles = [
-        Tile(f"This model's {metric.title}", score.value, f"95% interval {span(score)}"),
-        Tile("Baseline", baseline, f"always guessing {guess}"),
+        Tile(f"This model's {metric.title}", score.value, f"95%: {span(score)}"),
+        Tile("Baseline", baseline, f"guessing {guess}"),
     ]
     if evaluation.rule is not None:
         by_rule = evaluation.rule.scores[metric.name].value
@@ -90,6 +86,26 @@ def _headlines(modelled: Modelled, promotion: Promotion) -> list[Tile]:
     return [*tiles, Tile("Registry", role, f"registered as version {promotion.version}")]
 
 
+def _next_steps(modelled: Modelled, promotion: Promotion) -> list[str]:
+    steps = list(modelled.evaluation.advice)
+    if warnings := sum(finding.severity == "warning" for finding in modelled.findings):
+        steps.append(f"Read the {'warning' if warnings == 1 else 'warnings'} in section 2.")
+    if modelled.evaluation.verdict != "go":
+        return steps
+    if promotion.promoted:
+        use = (
+            f"Use it by its name, {modelled.dataset.training.problem.model_name}, as in section 6."
+        )
+    else:
+        use = "Stay with the champion, or overrule this with foldwise promote."
+    return [
+        *steps,
+        "Check that you can live with its errors (section 4), and that what drives it makes "
+        "sense (section 5).",
+        f"{promotion.reason} {use}",
+    ]
+
+
 def _rivals(evaluation: Evaluation) -> dict[str, Rival]:
     rule = {} if evaluation.rule is None else {"your rule": evaluation.rule}
     return rule | {"baseline": evaluation.baseline}
@@ -98,10 +114,6 @@ def _rivals(evaluation: Evaluation) -> dict[str, Rival]:
 def _comparison(evaluation: Evaluation, metric: Metric) -> Bars:
     rivals = _rivals(evaluation)
     scores = [evaluation.scores[metric.name], *(r.scores[metric.name] for r in rivals.values())]
-    gains = ", and ".join(
-        f"{number(rival.gain.value)} ({span(rival.gain)}) on {name.replace('base', 'the base')}"
-        for name, rival in rivals.items()
-    )
     values, lows, highs = zip(*((s.value, s.low, s.high) for s in scores), strict=True)
     return Bars(
         f"Hold-out {direction(metric)}, with 95% intervals",
@@ -110,7 +122,6 @@ def _comparison(evaluation: Evaluation, metric: Metric) -> Bars:
         low=lows,
         high=highs,
         marked=[0],
-        note=f"Row for row, the model gains {gains}. A go needs the whole interval above zero.",
     )
 
 

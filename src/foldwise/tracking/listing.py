@@ -1,0 +1,118 @@
+"""The modelling runs in a store, and which of their scores can be compared."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from foldwise.errors import unknown_name
+from foldwise.tracking.registry import CHAMPION, aliases_of, versions_of
+from foldwise.tracking.runs import CAUSE_TAG, KIND_TAG
+from foldwise.tracking.store import Store, has_store, open_store, require_store
+from foldwise.workspace import Workspace
+
+SCORES = {
+    "cv": "cv_score",
+    "test": "test_score",
+    "test_low": "test_low",
+    "test_high": "test_high",
+    "baseline": "baseline_score",
+}
+# Two scores can be compared where these params agree.
+GROUNDS = {
+    "target": "target",
+    "metric": "metric",
+    "fingerprint": "data",
+    "holdout_fingerprint": "hold-out",
+}
+
+
+@dataclass(frozen=True)
+class ListedRun:
+    """Runs of one name and one `basis` can be compared. Basis 1 is the champion's, or else the
+    newest scored run's, and `differs_in` says what sets this run apart from that.
+    """
+
+    name: str
+    run_id: str
+    started: str
+    status: str
+    cause: str | None
+    verdict: str | None
+    model: str | None
+    metric: str | None
+    scores: dict[str, float | None]
+    version: int | None
+    champion: bool
+    basis: int | None
+    comparable: bool | None
+    differs_in: list[str]
+
+
+def list_runs(workspace: Workspace, name: str | None, most: int) -> tuple[list[ListedRun], int]:
+    """Under each name the newest runs and the champion, and the number of runs left out."""
+    if name is not None:
+        require_store(workspace)
+    if not has_store(workspace):
+        return [], 0
+    with open_store(workspace) as store:
+        experiments = {e.name: e.experiment_id for e in store.client.search_experiments()}
+        if name is not None and name not in experiments:
+            raise unknown_name("run named", name, sorted(set(experiments) - {"Default"}))
+        listed, left_out = [], 0
+        for each in sorted(experiments) if name is None else [name]:
+            runs = _runs_of(store, each, experiments[each])
+            shown = [run for position, run in enumerate(runs) if position < most or run.champion]
+            listed += shown
+            left_out += len(runs) - len(shown)
+    return listed, left_out
+
+
+def _runs_of(store: Store, name: str, experiment_id: str) -> list[ListedRun]:
+    runs = list(_newest_first(store, experiment_id))
+    if not runs:
+        return []
+    versions = {version.run_id: version.number for version in versions_of(store, name)}
+    champion = aliases_of(store, name).get(CHAMPION, 0)
+    scored = [run for run in runs if "verdict" in run.data.tags]
+    scored.sort(key=lambda run: versions.get(run.info.run_id) != champion)
+    bases = list(dict.fromkeys(map(_grounds, scored)))
+
+    def listed(run: Any) -> ListedRun:
+        info, data, grounds = run.info, run.data, _grounds(run)
+        is_scored = "verdict" in data.tags
+        pairs = zip(GROUNDS.values(), grounds, bases[0], strict=True) if is_scored else ()
+        differs_in = [ground for ground, ours, theirs in pairs if ours != theirs]
+        return ListedRun(
+            name=name,
+            run_id=info.run_id,
+            started=datetime.fromtimestamp(info.start_time // 1000, UTC).astimezone().isoformat(),
+            status=info.status,
+            cause=data.tags.get(CAUSE_TAG),
+            verdict=data.tags.get("verdict"),
+            model=data.params.get("model"),
+            metric=data.params.get("metric"),
+            scores={key: data.metrics.get(logged) for key, logged in SCORES.items()},
+            version=versions.get(info.run_id),
+            champion=versions.get(info.run_id) == champion,
+            basis=bases.index(grounds) + 1 if is_scored else None,
+            comparable=not differs_in if is_scored else None,
+            differs_in=differs_in,
+        )
+
+    return [listed(run) for run in runs]
+
+
+def _grounds(run: Any) -> tuple[str | None, ...]:
+    return tuple(run.data.params.get(param) for param in GROUNDS)
+
+
+def _newest_first(store: Store, experiment_id: str) -> Iterator[Any]:
+    token = None
+    while True:
+        page = store.client.search_runs(
+            [experiment_id], f"tags.`{KIND_TAG}` = 'modelling'", page_token=token
+        )
+        yield from page
+        if not (token := page.token):
+            return
