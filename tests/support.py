@@ -9,6 +9,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from foldwise import Problem
+from foldwise.process import run_process
+
 ROOT = Path(__file__).resolve().parents[1]
 TITANIC = ROOT / "data" / "titanic.csv"
 SHARED = ROOT.parent / "shared" / "data"
@@ -46,3 +49,8 @@ def mixed_table(rows=400, task="binary", seed=0, signal=1.0):
     if task == "binary":
         return table.assign(y=np.where(value > 0.8, "yes", "no"))
     return table.assign(y=np.array(["low", "mid", "high"])[np.digitize(value, [-1, 1])])
+
+
+def modelled(table, threads=None, **options):
+    """Steps 2 to 7 on a table with a target `y`, without servers."""
+    return run_process(Problem(data=table, target="y", **options), threads)

@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: install demo test lint
+
+install: $(INSTALLED)
+
+# Without bytecode, importing the libraries takes three times as long.
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --compile --constraint constraints.txt --editable ".[dev,dask]"
+	$(BIN)/python -m compileall -q src flows tasks
+	touch $@
+
+demo: $(INSTALLED)
+	$(BIN)/foldwise run data/titanic.csv --target Survived
+
+test: $(INSTALLED)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports

@@ -1,0 +1,65 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from foldwise.runtime.cells import ColumnSpec
+from foldwise.runtime.features import Encoder
+
+
+def named(encoder, matrix):
+    return pd.DataFrame(matrix, columns=encoder.get_feature_names_out())
+
+
+def test_numbers_are_imputed_flagged_and_scaled_as_scikit_learn_does():
+    table = pd.DataFrame({"a": np.append(np.random.default_rng(0).normal(size=65), [np.nan] * 9)})
+    encoder = Encoder([ColumnSpec("a", "number")])
+    found = named(encoder, encoder.fit_transform(table))
+    expected = make_pipeline(SimpleImputer(strategy="median"), StandardScaler()).fit_transform(
+        table
+    )
+    np.testing.assert_allclose(found["a"], expected[:, 0])
+    assert found["a is blank"].sum() == 9
+
+
+def test_dates_become_their_parts():
+    days = pd.Series(pd.date_range("1969-11-20 05:30", periods=90, freq="37h"))
+    encoder = Encoder([ColumnSpec("at", "datetime")])
+    matrix = encoder.fit_transform(days.to_frame("at")) * encoder.scales_ + encoder.centres_
+    found = named(encoder, matrix)
+    np.testing.assert_allclose(found["at (weekday)"], days.dt.weekday, atol=1e-9)
+    np.testing.assert_allclose(found["at (month)"], days.dt.month)
+    np.testing.assert_allclose(found["at (day of month)"], days.dt.day)
+    np.testing.assert_allclose(found["at (hour)"], days.dt.hour + 0.5)
+
+
+def test_words_are_found_in_english_and_japanese_and_new_ones_are_ignored():
+    notes = pd.DataFrame(
+        {"note": [f"{w} {i}" for i in range(9) for w in ("Very late", "配送遅延")]}
+    )
+    encoder = Encoder([ColumnSpec("note", "text")]).fit(notes)
+    found = named(encoder, encoder.transform(pd.DataFrame({"note": ["LATE!", "遅延あり", None]})))
+    assert found["note has 'late'"].tolist() == [1, 0, 0]
+    assert found["note has '遅延'"].tolist() == [0, 1, 0]
+
+
+def test_a_rows_own_target_does_not_reach_its_target_mean():
+    random = np.random.default_rng(0)
+    table, y = (
+        pd.DataFrame({"shop": random.integers(700, size=2000).astype(str)}),
+        random.random(2000),
+    )
+    encoder = Encoder([ColumnSpec("shop", "category")], task="regression")
+    fitted, seen = encoder.fit_transform(table, y), encoder.transform(table)
+    assert abs(np.corrcoef(fitted[:, 0], y)[0, 1]) < 0.08
+    assert np.corrcoef(seen[:, 0], y)[0, 1] > 0.5
+
+
+@pytest.mark.parametrize("view", ["linear", "smooth", "trees"])
+def test_columns_that_are_empty_or_constant_in_a_fold_are_harmless(view):
+    columns = [ColumnSpec("a", "number"), ColumnSpec("b", "number"), ColumnSpec("c", "category")]
+    fold = pd.DataFrame({"a": [np.nan] * 5, "b": 2.0, "c": "x"})
+    new = pd.DataFrame({"a": [1.0], "b": [9.0], "c": ["unseen"]})
+    assert Encoder(columns, view).fit(fold).transform(new).tolist() == [[0]]
