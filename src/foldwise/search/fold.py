@@ -118,7 +118,9 @@ class Fold:
 
 
 def row_count(data: Any) -> int:
-    return int(data.shape[0]) if hasattr(data, "shape") else len(data)
+    if hasattr(data, "shape"):
+        return int(data.shape[0])
+    return len(data if hasattr(data, "__len__") else np.asarray(data))
 
 
 def take_rows(data: Any, rows: Array) -> Any:

@@ -55,6 +55,7 @@ class Path:
     `along` and `accepts` say which values are covered. Any other parameter has to be at its
     default, unless `passes_on_others`: the path then hands it to a real fit, which judges it.
     Settings that differ in a `separable` parameter lose little by going to different workers.
+    A path that `suits_threads` spends its time outside the interpreter lock.
     """
 
     name: str
@@ -65,17 +66,18 @@ class Path:
     passes_on_others: bool = False
     separable: tuple[str, ...] = ()
     gives_fitted: bool = True
+    suits_threads: bool = False
 
     def covers(self, model: Estimator, parameters: Setting) -> bool:
         """Whether the parameters that do not vary along the path are all covered."""
-        for name, value in parameters.items():
-            if name in self.accepts:
-                if not self.accepts[name](value):
-                    return False
-            elif not (name in self.along or self.passes_on_others):
-                if identity(value) != identity(_defaults(type(model))[name]):
-                    return False
-        return True
+        return all(self._covers(model, name, value) for name, value in parameters.items())
+
+    def _covers(self, model: Estimator, name: str, value: Any) -> bool:
+        if name in self.accepts:
+            return self.accepts[name](value)
+        if name in self.along or self.passes_on_others:
+            return True
+        return identity(value) == identity(_defaults(type(model))[name])
 
 
 def class_name(estimator: Estimator) -> str:

@@ -47,4 +47,5 @@ PATH = Path(
         "degree": non_negative,
         "coef0": between(-1e300, 1e300),
     },
+    suits_threads=True,
 )

@@ -81,4 +81,5 @@ PATH = Path(
         "max_iter": whole_from(1000),
     },
     separable=("l1_ratio",),
+    suits_threads=True,
 )

@@ -147,4 +147,5 @@ PATH = Path(
     along={"n_neighbors": whole_from(1), "weights": one_of("uniform", "distance", None)},
     accepts={"metric": lambda metric: isinstance(metric, str) and metric != "precomputed"},
     passes_on_others=True,
+    suits_threads=True,
 )

@@ -44,4 +44,5 @@ PATH = Path(
         "tol": non_negative,
         "random_state": seed,
     },
+    suits_threads=True,
 )

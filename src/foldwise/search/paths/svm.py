@@ -129,4 +129,5 @@ PATH = Path(
     passes_on_others=True,
     separable=("gamma", "epsilon"),
     gives_fitted=False,
+    suits_threads=True,
 )

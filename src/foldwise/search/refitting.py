@@ -1,0 +1,55 @@
+"""Fit the winner on all rows, behind the leading steps that no setting touches."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from foldwise.search.fold import Fold, row_count
+from foldwise.search.settings import Estimator, Setting, Settings, configured
+from foldwise.search.walking import Steps, can_take_apart, fit_model, fit_transformer, is_skipped
+
+# Past this, sending the transformed rows back from a worker costs too much memory.
+MOST_ROWS_IN_HEAD = 100_000
+
+
+@dataclass(frozen=True)
+class Head:
+    """The leading steps of a pipeline, fitted on all rows, and what they made of those rows."""
+
+    steps: Steps
+    X: Any
+
+
+def head_length(
+    estimator: Estimator, settings: Settings, X: Any, fit_params: dict[str, Any]
+) -> int:
+    if fit_params or row_count(X) > MOST_ROWS_IN_HEAD:
+        return 0
+    if not can_take_apart(estimator, settings, {}):
+        return 0
+    touched = {key.partition("__")[0] for setting in settings.values() for key in setting}
+    names = [name for name, _ in estimator.steps]
+    return min(names.index(name) for name in {*touched, names[-1]})
+
+
+def fit_head(pipeline: Pipeline, length: int, X: Any, y: Any) -> Head | None:
+    """None on a failure, which the ordinary refit then meets and raises."""
+    fold = Fold(X, y, []).copied()
+    steps = [(name, step if is_skipped(step) else clone(step)) for name, step in pipeline.steps]
+    try:
+        for _, step in steps[:length]:
+            fold = fit_transformer(step, fold, {})
+    except Exception:  # noqa: BLE001
+        return None
+    return Head(steps[:length], fold.X)
+
+
+def refitted(estimator: Estimator, setting: Setting, fold: Fold, head: Head | None) -> Estimator:
+    """The final model is always fitted by its own `fit`, so it is the one GridSearchCV gives."""
+    model = configured(estimator, setting)
+    if head is None:
+        return fit_model(model, fold)
+    tail = Pipeline(model.steps[len(head.steps) :]).fit(head.X, fold.y)
+    return model.set_params(steps=[*head.steps, *tail.steps])

@@ -1,0 +1,140 @@
+"""One worker's job: fit and score some settings on one split."""
+
+from dataclasses import dataclass, field
+from functools import cache, partial
+from time import perf_counter
+from traceback import format_exception
+from typing import Any
+
+import numpy as np
+from sklearn.utils import get_tags, indexable
+
+from foldwise.arrays import Array
+from foldwise.search.fold import Fold, row_count, take_rows
+from foldwise.search.path import PLAIN, Failure, Solution
+from foldwise.search.scorers import Scorer
+from foldwise.search.scoring import Scoreboard
+from foldwise.search.settings import Estimator, Settings
+from foldwise.search.walking import solve
+
+Split = tuple[Array, Array]
+
+
+@dataclass(frozen=True)
+class Search:
+    """What every job of one search shares. `score_params` has an entry for each scorer."""
+
+    estimator: Estimator
+    X: Any
+    y: Any
+    fit_params: dict[str, Any]
+    scorers: dict[str, Scorer]
+    score_params: dict[str, dict[str, Any]]
+    error_score: float | str
+    scores_train: bool
+    kept_method: str | None
+
+    @property
+    def needs_fitted(self) -> bool:
+        """Whether a scorer has to be given the real estimator."""
+        return any(
+            not scorer.reads_only_predictions
+            and (scorer.asked is not None or self.score_params[name])
+            for name, scorer in self.scorers.items()
+        )
+
+
+@dataclass(slots=True)
+class Trial:
+    """One setting on one split. `scores` is keyed by "test" or "train", then by scorer."""
+
+    route: str = PLAIN
+    fit_error: str | None = None
+    fit_seconds: float = 0.0
+    score_seconds: float = 0.0
+    scores: dict[str, dict[str, Any]] = field(default_factory=dict)
+    kept: Array | None = None
+    classes: Array | None = None
+
+
+def run_split(search: Search, split: Split, settings: Settings) -> dict[int, Trial]:
+    started = perf_counter()
+    train, test = split
+    sides = {"test": test, "train": train} if search.scores_train else {"test": test}
+    rows_of = partial(_rows, search.X, train if _is_pairwise(search.estimator) else None)
+    fold = Fold(
+        rows_of(train),
+        take_rows(search.y, train),
+        [cache(partial(rows_of, rows)) for rows in sides.values()],
+        _for_rows(search.fit_params, search.X, train),
+    )
+    boards = [
+        Scoreboard(
+            search.scorers,
+            {name: _for_rows(each, search.X, rows) for name, each in search.score_params.items()},
+            search.error_score,
+            query,
+            partial(rows_of, rows),
+            take_rows(search.y, rows),
+        )
+        for query, rows in enumerate(sides.values())
+    ]
+    trials, real = {}, search.needs_fitted
+    for outcome in solve(search.estimator, settings, fold, need_fitted=real):
+        if not isinstance(outcome, Failure):
+            trials[outcome.position] = _score(outcome, boards, search.kept_method, real)
+        elif search.error_score == "raise":
+            raise outcome.error
+        else:
+            trials[outcome.position] = Trial(fit_error="".join(format_exception(outcome.error)))
+    for side, board in zip(sides, boards, strict=True):
+        for position, scores in board.finish().items():
+            trials[position].scores[side] = scores
+    # Work that the settings shared is charged to them evenly.
+    charged = sum(trial.fit_seconds + trial.score_seconds for trial in trials.values())
+    share = (perf_counter() - started - charged) / len(trials)
+    for trial in trials.values():
+        trial.fit_seconds += share
+    return trials
+
+
+def _score(
+    solution: Solution, boards: list[Scoreboard], kept_method: str | None, real: bool
+) -> Trial:
+    started = perf_counter()
+    trial = Trial(solution.route, fit_seconds=solution.own_seconds)
+    answers = [cache(partial(solution.respond, query)) for query in range(len(boards))]
+    for board, answer in zip(boards, answers, strict=True):
+        board.add(solution, answer, real=real)
+    if kept_method:
+        kept = boards[0].guarded(partial(answers[0], kept_method))
+        trial.kept, trial.classes = np.asarray(kept), solution.classes
+    trial.score_seconds = perf_counter() - started
+    return trial
+
+
+def _is_pairwise(estimator: Estimator) -> bool:
+    return bool(get_tags(estimator).input_tags.pairwise)
+
+
+def _rows(X: Any, columns: Array | None, rows: Array) -> Any:
+    """A precomputed kernel is also cut down to the columns of the training rows."""
+    if columns is None:
+        return take_rows(X, rows)
+    if len(shape := getattr(X, "shape", ())) != 2 or shape[0] != shape[1]:
+        raise ValueError("X should be a square kernel matrix, as an array or a sparse matrix.")
+    return getattr(X, "iloc", X)[np.ix_(rows, columns)]
+
+
+def _for_rows(params: dict[str, Any], X: Any, rows: Array) -> dict[str, Any]:
+    """The parameters, with those that have a value for each row cut down to `rows`."""
+
+    def is_by_row(value: Any) -> bool:
+        is_sequence = isinstance(value, list | tuple) or len(getattr(value, "shape", ())) > 0
+        is_sequence = is_sequence or (hasattr(value, "__array__") and not hasattr(value, "shape"))
+        return is_sequence and row_count(indexable(value)[0]) == row_count(X)
+
+    return {
+        name: take_rows(indexable(value)[0], rows) if is_by_row(value) else value
+        for name, value in params.items()
+    }
