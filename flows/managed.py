@@ -16,6 +16,7 @@ from prefect.states import Crashed
 from foldwise.credentials import redacted
 from foldwise.errors import InputError
 from foldwise.prefect_server import is_private, prefect_server
+from foldwise.problem import Problem
 from foldwise.tracking.runs import KILLED_CAUSE, Run, tracked_run
 from foldwise.workspace import Workspace, causes
 
@@ -52,6 +53,8 @@ class ManagedFlow(Flow[P, R]):
         call = inspect.signature(self.fn).bind(*args, **own)
         call.apply_defaults()
         first = next(iter(call.arguments.values()), None)
+        if isinstance(first, Path | str) and Path(first).suffix == ".toml":
+            first = Problem.from_file(first)
         held = getattr(first, "workspace", None)
         place = call.arguments.get("workspace") or held
         return Workspace(place if isinstance(place, Workspace | Path | str) else None)
@@ -60,7 +63,8 @@ class ManagedFlow(Flow[P, R]):
 def managed_flow(name: str, **options: Any) -> Callable[[Callable[P, R]], Flow[P, R]]:
     """Like `prefect.flow`, but a call has a server, and sends it no table or secret.
 
-    The workspace is the flow's `workspace` argument, else that of its first argument.
+    The workspace is the flow's `workspace` argument, else that of its first argument, which may
+    be a problem file.
     """
     defaults: dict[str, Any] = {"validate_parameters": False, "persist_result": False}
     return lambda function: ManagedFlow(function, name=name, **defaults | options)

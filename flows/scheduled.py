@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import available_timezones
 
-from prefect import get_run_logger
+from prefect import Flow, State, get_run_logger
 from prefect.artifacts import create_markdown_artifact
 from prefect.runner import Runner
 from prefect.schedules import Cron, Schedule
 from prefect.settings import get_current_settings
-from prefect.states import Completed, Failed, State
+from prefect.states import Completed, Failed
 from prefect.types.entrypoint import EntrypointType
 from tzlocal import get_localzone_name
 
@@ -157,9 +157,10 @@ def serve_schedule(
     """Serve the problem's deployments until stopped, one run at a time, and give their names."""
     problem = Problem.from_file(problem_file)
     timezone = timezone or get_localzone_name() or "UTC"
+    plans: list[tuple[Flow[..., Any], Schedule | None]]
     plans = [(retraining_flow, _schedule(cron, timezone))]
     if job := problem.predict:
-        plans.append((scheduled_scoring_flow, job.cron and _schedule(job.cron, timezone)))
+        plans.append((scheduled_scoring_flow, _schedule(job.cron, timezone) if job.cron else None))
     name = problem.model_name.replace("&", "_")  # the one that Prefect bans and foldwise allows
     parameters = {"problem_file": str(problem_file.resolve()), "workspace": str(workspace.root)}
     with prefect_server(workspace, ui_port=0) as url, workspace.explaining_faults():
@@ -171,7 +172,7 @@ def serve_schedule(
             runner.add_flow(
                 flow,
                 name,
-                schedule=schedule or None,
+                schedule=schedule,
                 paused=False,
                 parameters=parameters,
                 version=__version__,

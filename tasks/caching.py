@@ -10,11 +10,11 @@ from typing import Any
 
 import joblib
 import numpy as np
+import pandas as pd
 from prefect.cache_policies import CacheKeyFnPolicy
 
 from foldwise.dataset import Training
 from foldwise.software import fingerprint_with_software
-from foldwise.splitting import row_hashes
 from foldwise.workspace import Workspace
 
 EXPIRY = timedelta(hours=24)
@@ -52,7 +52,8 @@ class FamilyCache:
         rows = training.rows
         content = hashlib.sha256()
         folds = [part for fold in training.folds for part in (fold.fit, fold.score)]
-        for array in (row_hashes(rows.table, training.features), rows.y, rows.units, *folds):
+        cells = pd.util.hash_pandas_object(rows.table[training.features], index=False).to_numpy()
+        for array in (cells, rows.y, rows.units, *folds):
             content.update(f"{len(array)}:".encode())
             content.update(np.ascontiguousarray(array).data)
         places = ("data", "test")

@@ -26,7 +26,7 @@ SAME_INSTALLATION = "Install the same foldwise[dask] on the scheduler and on eve
 def dask_workers(address: str, training: Training) -> Iterator["DaskWorkers"]:
     """Workers that hold `training` while the block lasts."""
     try:
-        from prefect_dask import DaskTaskRunner
+        from prefect_dask.task_runners import DaskTaskRunner
     except ImportError:
         raise InputError(
             "--dask needs packages that are not installed.",

@@ -12,7 +12,7 @@ from contextlib import ExitStack, closing
 
 import pandas as pd
 import pytest
-from processes import assert_all_end, dead_port, descendants, started, wait_for
+from processes import assert_all_end, dead_port, descendants, names_in, started, wait_for
 
 from foldwise.tracking.models import load_model
 from foldwise.tracking.registry import champion_of, versions_of
@@ -140,7 +140,7 @@ def test_four_runs_at_once_in_a_new_workspace(trained, tmp_path, bare_environmen
     with open_store(Workspace(workspace)) as store:
         assert [version.number for version in versions_of(store, "twin")] == [1, 2]
         assert champion_of(store, "twin").uri == winner["model_uri"]
-    assert os.listdir(bare_environment["HOME"]) == os.listdir(temporary) == []
+    assert names_in(bare_environment["HOME"]) == names_in(temporary) == []
 
 
 def test_a_disk_that_fills_during_the_run(trained_copy, bare_environment):

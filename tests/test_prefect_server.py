@@ -1,11 +1,10 @@
 import json
-import os
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
 
-from processes import dead_port
+from processes import dead_port, names_in
 
 from foldwise.workspace import Workspace
 
@@ -44,15 +43,15 @@ def python(script, *arguments, **options):
 
 def test_a_server_that_no_flow_used_leaves_nothing(tmp_path, bare_environment):
     python(UNUSED, cwd=tmp_path, env=bare_environment)
-    assert os.listdir(tmp_path) == os.listdir(bare_environment["HOME"]) == []
+    assert names_in(tmp_path) == names_in(bare_environment["HOME"]) == []
 
 
 def test_one_process_uses_two_workspaces_in_turn(trained, tmp_path, bare_environment):
     with dead_port() as port:
         behind_a_proxy = bare_environment | {"http_proxy": f"http://127.0.0.1:{port}"}
         results = json.loads(python(TWO_WORKSPACES, trained.data, cwd=tmp_path, env=behind_a_proxy))
-    assert sorted(os.listdir(tmp_path)) == ["a", "b"]
-    assert os.listdir(bare_environment["HOME"]) == []
+    assert names_in(tmp_path) == ["a", "b"]
+    assert names_in(bare_environment["HOME"]) == []
     for name, result in zip("ab", results, strict=True):
         assert result["promoted"]
         path = Workspace(tmp_path / name).prefect / "prefect.db"

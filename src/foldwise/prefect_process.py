@@ -56,7 +56,8 @@ def main(workspace: Workspace, listener: socket.socket, full: bool) -> None:
         select([listener], [], [])
         in_use.set()
         await _open_database(workspace)
-        server, recorder = uvicorn.Server(config), TaskRunRecorder()
+        server = uvicorn.Server(config)
+        recorder = TaskRunRecorder()  # type: ignore[no-untyped-call]
         serving = asyncio.create_task(server.serve([listener]))
         recording = None if full else asyncio.create_task(recorder.start())
         leaving = asyncio.create_task(asyncio.to_thread(parent_left.wait))

@@ -3,6 +3,7 @@ import time
 from datetime import timedelta
 
 import pytest
+from processes import names_in
 from sklearn.linear_model import LogisticRegression
 
 from foldwise import Problem, software
@@ -86,4 +87,4 @@ def test_sweeping_bounds_age_and_size(tmp_path, monkeypatch):
         path.write_bytes(bytes(size))
         os.utime(path, (time.time() - hours * 3600,) * 2)
     caching.sweep(workspace)
-    assert sorted(os.listdir(workspace.cache)) == ["0", "2"]
+    assert names_in(workspace.cache) == ["0", "2"]

@@ -5,6 +5,7 @@ import venv
 from importlib import metadata
 from pathlib import Path
 
+import mlflow.pyfunc
 import pandas as pd
 import pytest
 from packaging.requirements import Requirement
@@ -127,3 +128,16 @@ def test_a_moved_or_copied_workspace_works_and_leaves_the_old_place(moved, train
         assert place.startswith(new.as_uri())
     assert Path(result.report).is_relative_to(new)
     assert (old.exists(), snapshot(old)) == (not moved, before)
+
+
+def test_plain_mlflow_takes_a_file_whose_header_was_tidied(shared_prefect, tmp_path):
+    data = tmp_path / "padded.csv"
+    mixed_table(200).rename(columns={"size": " size "}).to_csv(data, index=False)
+    uri = modelling_flow(
+        Problem(data=data, target="y", models="logistic", workspace=tmp_path)
+    ).model_uri
+    with model_folder(Workspace(tmp_path), uri) as (folder, _):
+        plain = mlflow.pyfunc.load_model(folder)
+    expected = plain.get_raw_model().predict(mixed_table(200))
+    for rows in (pd.read_csv(data), mixed_table(200)):
+        pd.testing.assert_frame_equal(plain.predict(rows), expected)

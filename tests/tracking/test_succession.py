@@ -16,11 +16,11 @@ from foldwise.tracking.store import open_store
 from foldwise.workspace import Workspace
 from support import mixed_table
 
-TABLE = mixed_table(600)
+TABLE = mixed_table(600).assign(key=range(600))
 
 
 def run(workspace, table=TABLE, target="y", **options):
-    problem = Problem(data=table, target=target, name="m", workspace=workspace, **options)
+    problem = Problem(data=table, target=target, name="m", id="key", workspace=workspace, **options)
     return modelling_flow(problem)
 
 
@@ -43,7 +43,7 @@ def history(shared_prefect, tmp_path_factory):
         run(workspace, models="logistic"),
         run(workspace, strong, models="logistic", refit=True),
         run(workspace, strong, models="logistic"),
-        run(workspace, mixed_table(600, signal=0), models="logistic"),
+        run(workspace, mixed_table(600, signal=0).assign(key=range(600)), models="logistic"),
     ]
 
 

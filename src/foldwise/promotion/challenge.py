@@ -17,6 +17,7 @@ from foldwise.target import Target
 # How much worse, as a share of the champion's score, a model of newer data may be.
 MARGIN = 0.01
 FEWEST_FAIR_ROWS = 20
+MOVED = "; other columns gave another hold-out, which --id would prevent"
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,10 @@ def challenge(
 
     meeting = exposure.meet(dataset)
     rows = dataset.holdout.take(np.flatnonzero(meeting.fair))
+    moved = MOVED if _hold_out_moved(exposure, dataset) else ""
     if len(rows) < min(FEWEST_FAIR_ROWS, len(dataset.holdout)):
         held = f"{len(dataset.holdout):,} hold-out rows"
-        return no_comparison(f"only {len(rows)} of the {held} are new to it", len(rows))
+        return no_comparison(f"only {len(rows)} of the {held} are new to it{moved}", len(rows))
     classes = list(dict.fromkeys([*training.target.classes, *champion.classes]))
     ours = _answers(challenger, rows, training.target, classes)
     theirs = _answers(champion, meeting.rows, training.target, classes)
@@ -73,7 +75,7 @@ def challenge(
         return no_comparison(f"{metric.title} cannot be judged on the rows new to it", len(rows))
     scored = (
         f"{metric.title} {our_score:.4g} against {their_score:.4g}, "
-        f"on {len(rows):,} rows that neither trained on"
+        f"on {len(rows):,} rows that neither trained on{moved}"
     )
     if gain.low > 0:
         return outcome(True, f"It beats the champion beyond noise: {scored}.")
@@ -82,6 +84,12 @@ def challenge(
     if gain.value >= -MARGIN * abs(their_score):
         return outcome(True, f"It has seen newer data and is at most {MARGIN:.0%} worse: {scored}.")
     return outcome(False, f"The champion stays: this model is over {MARGIN:.0%} worse ({scored}).")
+
+
+def _hold_out_moved(exposure: Exposure, dataset: Dataset) -> bool:
+    problem = dataset.training.problem
+    by_features = problem.test is None and not (problem.id or problem.group or problem.time)
+    return by_features and set(exposure.features) != set(dataset.training.features)
 
 
 def _obstacle(champion: SupervisedModel, exposure: Exposure, dataset: Dataset) -> str | None:

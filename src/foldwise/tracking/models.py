@@ -1,20 +1,29 @@
 """Log a model so that plain MLflow can load it anywhere, and load one back."""
 
+import os
 import re
 import shutil
 import sqlite3
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlparse
 
 from foldwise.credentials import redacted
 from foldwise.errors import InputError
+from foldwise.tracking.liveness import scratch_folder
 from foldwise.tracking.registry import CHAMPION, champion_of, no_champion
-from foldwise.tracking.store import open_store, own_uri, relocated, require_store, tracking_uri
+from foldwise.tracking.store import (
+    Store,
+    open_store,
+    own_uri,
+    relocated,
+    require_store,
+    tracking_uri,
+)
 from foldwise.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -59,8 +68,6 @@ def save_pyfunc(
     """Write the model, its code and its requirements as an MLflow model under `staging`."""
     import mlflow.pyfunc
     from mlflow.models import Model as Description
-    from mlflow.models import ModelSignature
-    from mlflow.types.schema import AnyType, ColSpec, Schema
 
     from foldwise.runtime.storage import requirements, save_model
 
@@ -75,18 +82,32 @@ def save_pyfunc(
         )
     (shipped / "__init__.py").touch()
     shutil.copyfile(PACKAGE / "tracking" / "pyfunc_loader.py", staging / f"{LOADER}.py")
-    # MLflow enforces types before the model sees a cell, and the model reads cells better.
-    inputs = Schema([ColSpec(AnyType(), column.name) for column in model.columns])
-    mlflow.pyfunc.save_model(
-        str(folder),
-        loader_module=LOADER,
-        data_path=str(stored),
-        code_paths=[str(staging / f"{LOADER}.py"), str(shipped.parent)],
-        signature=ModelSignature(inputs),
-        pip_requirements=requirements(model),
-        mlflow_model=Description(run_id=run_id, model_id=model_id),
-    )
+    # It warns that no input example is given: that would put a row of the user's in the model.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        mlflow.pyfunc.save_model(
+            str(folder),
+            loader_module=LOADER,
+            data_path=str(stored),
+            code_paths=[str(staging / f"{LOADER}.py"), str(shipped.parent)],
+            signature=_signature(model),
+            pip_requirements=requirements(model),
+            mlflow_model=Description(run_id=run_id, model_id=model_id),
+        )
     return folder
+
+
+def _signature(model: "Model") -> Any:
+    """MLflow enforces it before the model sees a cell, so it leaves the types to the model, and
+    lets a column whose header was tidied come under either name."""
+    from mlflow.models import ModelSignature
+    from mlflow.types.schema import AnyType, ColSpec, Schema
+
+    written_as = model.layout.get("written_as", {})
+    columns: list[Any] = []
+    for column in model.columns:
+        names = dict.fromkeys([column.name, written_as.get(column.name) or column.name])
+        columns += [ColSpec(AnyType(), name, required=len(names) == 1) for name in names]
+    return ModelSignature(Schema(columns))
 
 
 def folder_bytes(folder: Path) -> int:
@@ -95,6 +116,7 @@ def folder_bytes(folder: Path) -> int:
 
 def load_model(workspace: Workspace, reference: str) -> tuple["Model", str]:
     """The champion of a name, or the model at an MLflow URI or in a folder; and its URI."""
+    from foldwise.runtime.storage import NewerFormat
     from foldwise.runtime.storage import load_model as load_stored
 
     with model_folder(workspace, reference) as (folder, uri):
@@ -103,7 +125,10 @@ def load_model(workspace: Workspace, reference: str) -> tuple["Model", str]:
                 redacted(f"{reference} holds no foldwise model; it may have been pruned."),
                 "'foldwise runs' lists the models that there are.",
             )
-        return load_stored(folder / STORED), uri
+        try:
+            return load_stored(folder / STORED), uri
+        except NewerFormat as error:
+            raise InputError(str(error), "Upgrade foldwise.") from None
 
 
 @contextmanager
@@ -117,9 +142,6 @@ def model_folder(workspace: Workspace, reference: str) -> Iterator[tuple[Path, s
     if found := _in_own_store(workspace, reference):
         yield found
         return
-    from mlflow.artifacts import download_artifacts
-    from mlflow.exceptions import MlflowException
-
     with open_store(workspace) as store:
         uri = reference
         if not is_uri:
@@ -128,17 +150,25 @@ def model_folder(workspace: Workspace, reference: str) -> Iterator[tuple[Path, s
                 raise no_champion(store, reference)
             uri = champion.uri
         workspace.prepare()
-        with TemporaryDirectory(dir=workspace.home, prefix="download-") as folder:
+        with scratch_folder(store) as scratch:
             try:
-                path = download_artifacts(
-                    uri, dst_path=folder, tracking_uri=store.uri, registry_uri=store.registry_uri
-                )
-            except (MlflowException, FileNotFoundError) as error:
-                raise InputError(
-                    redacted(f"The model {uri} cannot be loaded: {error}"),
-                    "Give a name that 'foldwise runs' lists, or a URI such as models:/NAME/1.",
-                ) from None
-            yield Path(path), uri
+                yield _downloaded(store, uri, scratch / "model"), uri
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _downloaded(store: Store, uri: str, folder: Path) -> Path:
+    from mlflow.artifacts import download_artifacts
+    from mlflow.exceptions import MlflowException
+
+    try:
+        with store.as_default():
+            return Path(download_artifacts(uri, dst_path=str(folder)))
+    except (MlflowException, FileNotFoundError) as error:
+        raise InputError(
+            redacted(f"The model {uri} cannot be loaded: {error}"),
+            "Give a name that 'foldwise runs' lists, or a URI such as models:/NAME/1.",
+        ) from None
 
 
 def _in_own_store(workspace: Workspace, reference: str) -> tuple[Path, str] | None:
@@ -146,7 +176,7 @@ def _in_own_store(workspace: Workspace, reference: str) -> tuple[Path, str] | No
 
     This saves a prediction the import of MLflow, and works in a read-only copy of a workspace.
     """
-    if tracking_uri(workspace) != own_uri(workspace):
+    if tracking_uri(workspace) != own_uri(workspace) or os.environ.get("MLFLOW_REGISTRY_URI"):
         return None
     name = reference.removeprefix("models:/").removesuffix(f"@{CHAMPION}")
     if reference == f"models:/{name}":

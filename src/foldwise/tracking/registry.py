@@ -1,9 +1,7 @@
 """The model registry: versions of a name, and which of them is the champion."""
 
-import os
-import threading
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -25,8 +23,6 @@ CHALLENGER = "challenger"
 TARGET_TAG = "target"
 EVALUATED_TAG = "evaluated_model_uri"
 CROWNED_TAG = "champion_since"
-
-_default_store = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -113,7 +109,7 @@ def register(
     if _registered(store, name) is None:
         with unless_it_exists():
             store.client.create_registered_model(name, texts({TARGET_TAG: tags[TARGET_TAG]}))
-    with _as_default(store):
+    with store.as_default():
         entity = store.client.create_model_version(
             name,
             uri,
@@ -123,22 +119,6 @@ def register(
             model_id=uri.removeprefix("models:/"),
         )
     return _version(entity)
-
-
-@contextmanager
-def _as_default(store: Store) -> Iterator[None]:
-    """A database registry looks a model's URI up in MLflow's default store, not in its own."""
-    from mlflow.tracking._tracking_service.utils import _use_tracking_uri
-
-    with _default_store:
-        given = os.environ.get("MLFLOW_TRACKING_URI")
-        try:
-            with _use_tracking_uri(store.uri):
-                yield
-        finally:
-            os.environ.pop("MLFLOW_TRACKING_URI", None)
-            if given is not None:
-                os.environ["MLFLOW_TRACKING_URI"] = given
 
 
 def crown(store: Store, version: Version) -> None:

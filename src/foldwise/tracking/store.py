@@ -3,6 +3,7 @@
 import logging
 import os
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -40,17 +41,33 @@ LOCATIONS = [
 ]
 ARTIFACTS = "/mlruns/artifacts/"
 
+# While one thread has MLflow's default store changed, the environment says so too.
+_default_store = threading.RLock()
+
 
 @dataclass(frozen=True)
 class Store:
     workspace: Workspace
     client: "MlflowClient"
     uri: str
-    registry_uri: str
 
     @property
     def is_own(self) -> bool:
         return self.uri == own_uri(self.workspace)
+
+    @contextmanager
+    def as_default(self) -> Iterator[None]:
+        """MLflow resolves a `models:/` URI in its default store, whichever client is asked."""
+        from mlflow.tracking._tracking_service.utils import _use_tracking_uri
+
+        with _default_store:
+            given = os.environ.get("MLFLOW_TRACKING_URI")
+            try:
+                with _use_tracking_uri(self.uri):
+                    yield
+            finally:
+                if given:  # MLflow has unset it
+                    os.environ["MLFLOW_TRACKING_URI"] = given
 
     def experiment_id(self, name: str) -> str:
         """The experiment is created on first use."""
@@ -78,7 +95,8 @@ def own_uri(workspace: Workspace) -> str:
 
 def tracking_uri(workspace: Workspace) -> str:
     """The store's address. It may hold credentials, so it is never shown or logged as it is."""
-    given = os.environ.get("MLFLOW_TRACKING_URI")
+    with _default_store:
+        given = os.environ.get("MLFLOW_TRACKING_URI")
     if not given:
         return own_uri(workspace)
     path = Path(unquote(given.removeprefix("sqlite:///")))
@@ -132,8 +150,8 @@ def open_store(workspace: Workspace) -> Iterator[Store]:
         with workspace.explaining_faults():
             if uri.startswith("http"):
                 _probe(uri)
-            registry = uri if own else os.environ.get("MLFLOW_REGISTRY_URI", uri)
-            yield Store(workspace, MlflowClient(uri, registry), uri, registry)
+            registry = os.environ.get("MLFLOW_REGISTRY_URI") or uri
+            yield Store(workspace, MlflowClient(uri, registry), uri)
     except InputError:
         raise
     except Exception as error:
