@@ -1,0 +1,33 @@
+"""Explore a table without a target: its principal components and its clusters."""
+
+import logging
+
+from foldwise.exploration.options import ExploreOptions
+from foldwise.exploration.result import ExploreResult
+from foldwise.exploration.selection import Selected
+from foldwise.flows.managed import flow_tracked_run, managed_flow
+from foldwise.tasks import exploration as steps
+from foldwise.workspace import Workspace
+
+progress = logging.getLogger("foldwise")
+
+
+@managed_flow("exploration")
+def exploration_flow(options: ExploreOptions, loaded: Selected | None = None) -> ExploreResult:
+    """The command line passes the data that it `loaded` as the server started."""
+    workspace, name = Workspace(options.workspace), options.experiment
+    with flow_tracked_run(workspace, name, name, "exploration") as run:
+        selected = steps.select_rows(options, loaded)
+        progress.info(
+            f"Exploring {len(selected.table.typed):,} rows of {len(selected.features):,} columns"
+        )
+        validating = steps.validate_rows.submit(selected)
+        explored = steps.find_structure(selected, steps.encode_rows(selected, options), options)
+        validation = validating.result()
+        explored = explored.with_suite(validation.suite, validation.findings)
+
+        progress.info("Writing the rows, the model and the page")
+        page = workspace.report_path(name, run.id)
+        output = options.output or page.with_suffix(".csv")
+        steps.write_rows(explored, options, output)
+        return steps.record_exploration(run, explored, validation, options, output, page)

@@ -1,0 +1,1 @@
+"""Principal components and clusters of a table that has no target."""

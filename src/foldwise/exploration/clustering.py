@@ -1,0 +1,112 @@
+"""How many clusters there are, and whether there are any.
+
+k-means cuts any cloud into k pieces, and a long or skewed cloud earns a high silhouette for it.
+So the silhouette only picks k. Whether the pieces are real is asked apart: rows must thin out
+between them.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from scipy import special
+from scipy.sparse.csgraph import minimum_spanning_tree
+from sklearn.metrics import pairwise_distances, silhouette_score
+
+from foldwise.arrays import Array
+from foldwise.estimators import KMeans
+
+MOST_CLUSTERS_TRIED = 10
+ROWS_FOR_SILHOUETTE = 3000
+STARTS = 5
+# A smaller share of the rows, or fewer than 3, is a few outliers and no cluster.
+SMALLEST_SHARE = 0.005
+# A gap is where rows are at most this dense, against the sparser of the two centres.
+GAP_DENSITY = 0.8
+GAP_LEVEL = 0.05
+MOST_DISCRETE_VALUES = 20
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """The best of several k-means starts. `outliers_only`: all but a few rows are one cluster."""
+
+    centres: Array
+    silhouette: float | None
+    inertia: float
+    outliers_only: bool
+
+    @property
+    def clusters(self) -> int:
+        return len(self.centres)
+
+
+def try_counts(X: Array, also: int | None, seed: int) -> list[Candidate]:
+    """A candidate for each count from 2 up, and for `also`. `X` is in random order."""
+    distinct = len(np.unique(X[:ROWS_FOR_SILHOUETTE], axis=0))
+    counts = {*range(2, min(MOST_CLUSTERS_TRIED, distinct, len(X) // 3) + 1), also or 2}
+    distances = pairwise_distances(X[:ROWS_FOR_SILHOUETTE])
+    candidates = []
+    for count in sorted(counts):
+        fit = KMeans(count, n_init=STARTS, random_state=seed).fit(X)
+        labels, silhouette = fit.labels_[: len(distances)], None
+        if 1 < len(np.unique(labels)) < len(labels):
+            silhouette = float(silhouette_score(distances, labels, metric="precomputed"))
+        outliers_only = len(_sizeable(fit.labels_)) < 2
+        inertia = fit.inertia_ / len(X)
+        candidates.append(Candidate(fit.cluster_centers_, silhouette, inertia, outliers_only))
+    return candidates
+
+
+def best_by_silhouette(candidates: list[Candidate]) -> Candidate:
+    """Cutting off one far row scores almost 1, so such a split wins only if nothing else can."""
+    return max(candidates, key=lambda c: (not c.outliers_only, c.silhouette or -1))
+
+
+def has_gaps(X: Array, clusters: int, seed: int) -> bool:
+    """Whether some of so many clusters are cut off from the others by thinly filled space.
+
+    Centres are fitted on one half of the rows and the gaps measured on the other, both ways
+    round, since a fit finds chance gaps in its own rows. `X` is in random order.
+    """
+    X = _blurred(X, np.random.default_rng(seed))
+    halves = X[::2], X[1::2]
+    chances = []
+    for fitted, held_out in (halves, halves[::-1]):
+        fit = KMeans(min(clusters, len(fitted)), n_init=STARTS, random_state=seed).fit(fitted)
+        chances.append(_widest_cut(held_out, fit.predict(held_out), fit.cluster_centers_))
+    return bool(np.sqrt(np.prod(chances)) < GAP_LEVEL)
+
+
+def _widest_cut(X: Array, labels: Array, centres: Array) -> float:
+    """The p-value of the division of the clusters in two whose every crossing is most surely a gap."""
+    sizeable = _sizeable(labels)
+    chances = np.ones((len(centres), len(centres)))
+    for a, b in combinations(sizeable, 2):
+        line = centres[b] - centres[a]
+        along = (X[(labels == a) | (labels == b)] - centres[a]) @ line / (line @ line)
+        at_a, *between, at_b = (
+            np.sum(np.abs(along - at) < 1 / 8) for at in (0, 3 / 8, 0.5, 5 / 8, 1)
+        )
+        fewest, sparser_end = min(between), min(at_a, at_b)
+        chance = special.bdtr(fewest, fewest + sparser_end, GAP_DENSITY / (1 + GAP_DENSITY))
+        chances[a, b] = chances[b, a] = chance
+    # That division is at the weakest link of the tree that joins clusters where gaps are least sure.
+    tree = minimum_spanning_tree(2 - chances[np.ix_(sizeable, sizeable)]) if len(sizeable) else None
+    return 1.0 if tree is None or not tree.nnz else float(max(2 - tree.data.max(), 0))
+
+
+def _sizeable(labels: Array) -> Array:
+    return np.flatnonzero(np.bincount(labels) >= max(3, SMALLEST_SHARE * len(labels)))
+
+
+def _blurred(X: Array, random: np.random.Generator) -> Array:
+    """The space between 0 and 1, or between two ratings, is empty by nature: noise fills it.
+
+    Where several such columns agree, their gap is wider than the noise, and stays.
+    """
+    X = X.copy()
+    for column in X.T:
+        if 1 < len(values := np.unique(column)) <= min(MOST_DISCRETE_VALUES, len(X) // 3):
+            column += random.normal(scale=0.6 * np.median(np.diff(values)), size=len(X))
+    return X

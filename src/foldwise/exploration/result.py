@@ -1,0 +1,36 @@
+"""What an exploration gives back."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from foldwise.exploration.profiles import Profile
+from foldwise.findings import Finding
+
+
+@dataclass(frozen=True)
+class ExploreResult:
+    """What `foldwise explore --json` prints; docs/explore.md describes each field."""
+
+    run_id: str
+    flow_run_id: str
+    name: str
+    rows: int
+    features: list[str]
+    excluded: dict[str, str]
+    components: int
+    contribution_ratios: list[float]
+    cumulative_ratios: list[float]
+    loadings: dict[str, dict[str, float]]
+    clusters: int
+    silhouette: float | None
+    silhouettes: dict[int, float | None]
+    structure: bool
+    conclusion: str
+    profiles: list[Profile]
+    findings: list[Finding]
+    output: str
+    model_uri: str
+    report: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
