@@ -204,7 +204,11 @@ class _Sheet:
         if len(text) > SHEET_CELL_LENGTH:
             problem = f"Row {self.row + 1:,} has a cell of more than {SHEET_CELL_LENGTH:,} letters."
             raise InputError(problem, USE_CSV)
-        self.sheet.write_string(self.row, column, text)
+        if text.startswith("<r>") and text.endswith("</r>"):
+            # XlsxWriter would pass this on as markup, but escapes it when it comes in pieces.
+            self.sheet.write_rich_string(self.row, column, text[0], text[1], text[2:])
+        else:
+            self.sheet.write_string(self.row, column, text)
 
 
 def _sheet_values(cells: pd.Series) -> list[Any]:

@@ -8,11 +8,11 @@ import pyarrow.compute as pc
 
 from foldwise.arrays import Array
 from foldwise.errors import listed
-from foldwise.findings import Finding
+from foldwise.findings import Finding, Severity
 from foldwise.reading.grid import TOTALS
 from foldwise.reading.labels import spellings
 from foldwise.reading.profile import Profile, is_marker, spread, value_counts
-from foldwise.runtime.cell_text import TEXT, cell_text, column_text, tidy
+from foldwise.runtime.cell_text import TEXT, cell_text, column_text, label_key, tidy
 from foldwise.runtime.cells import ColumnSpec
 from foldwise.runtime.numerals import CURRENCY, TRUTHS, bare, read_numbers
 
@@ -67,8 +67,8 @@ class LostCells:
             f"'{name}' has {count:,} cell{'s' * (count > 1)} that cannot be read as "
             f"{KIND_NAMES[self.types[name]]}, taken as missing: {examples}."
         )
-        severity = "note" if all(map(is_marker, cells)) else "warning"
-        return Finding("unreadable_cells", severity, message, [name])  # type: ignore[arg-type]
+        severity: Severity = "note" if all(map(is_marker, cells)) else "warning"
+        return Finding("unreadable_cells", severity, message, [name])
 
 
 def column_findings(profile: Profile, spec: ColumnSpec) -> list[Finding]:
@@ -89,7 +89,7 @@ def _merged_spellings(profile: Profile, spec: ColumnSpec) -> Finding | None:
     if spec.type == "boolean":
         truths = defaultdict(list)
         for group in groups:
-            truths[TRUTHS.get(group[0].lower())] += group
+            truths[TRUTHS.get(label_key(group[0]))] += group
         groups = [group for truth, group in truths.items() if truth is not None]
     merged = [" = ".join(f"'{each:.30}'" for each in group) for group in groups if group[1:]]
     if not merged:

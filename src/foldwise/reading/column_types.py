@@ -11,14 +11,15 @@ from foldwise.arrays import Array
 from foldwise.reading.identifiers import name_words
 from foldwise.reading.labels import label_spec
 from foldwise.reading.profile import Profile
-from foldwise.runtime.cell_text import TEXT, fold
+from foldwise.runtime.cell_text import TEXT, label_key
 from foldwise.runtime.cells import ColumnSpec, ColumnType
 from foldwise.runtime.dates import ORDERS, moment, split_moment
 from foldwise.runtime.numerals import TRUTH_WORDS, TRUTHS, clock_hours, read_numbers
 
 # A unit follows the number, set off by a space unless it is a well-known one.
 _UNIT = re.compile(
-    r"\d(?: ([^\W\d][^\s,]{0,11})|(°[CF]?|[kmc]?[gml]|kWh?|[人個歳件回年日]))$|^([A-Z]{3} |[A-Z]{1,2}\$)"
+    r"\d(?: ([^\W\d][^\s,]{0,11})|(°[CF]?|[kmc]?[gml]|kWh?|[人個歳件回年日]))$"
+    r"|^([A-Z]{3} |[A-Z]{1,2}\$)"
 )
 _CURRENCY_CODES = {"USD", "EUR", "GBP", "JPY", "CNY", "CHF", "CAD", "AUD", "INR", "BRL", "SEK"}
 _DATE_WORDS = {"date", "datetime", "timestamp", "datum", "dob", "日付", "年月日"}
@@ -50,7 +51,7 @@ def _valued_spec(profile: Profile, spec: ColumnSpec) -> ColumnSpec | None:
         return replace(spec, type="datetime" if _counts_time(profile, numbers) else "number")
     if not profile.sample:
         return None
-    if _holds_truths(profile):
+    if not spec.keep_case and _holds_truths(profile):
         return replace(spec, type="boolean")
     cells = Counter(profile.sample)
     if sum(count for cell, count in cells.items() if re.search(r"\d", cell)) < cells.total() / 2:
@@ -98,19 +99,10 @@ def _holds_codes(profile: Profile, numbers: Array) -> bool:
 
 
 def _has_word_label(profile: Profile, numbers: Array) -> bool:
-    """A target of 1, 2 and None has three classes."""
-    return (
-        profile.is_target
-        and "None" in profile.word_markers
-        and (
-            len(np.unique(numbers)) <= FEW_VALUES
-            and not (profile.text.null_count or _has_empty(profile))
-        )
-    )
-
-
-def _has_empty(profile: Profile) -> bool:
-    return "" in profile.text.unique().to_pylist()
+    """A target of 1, 2 and None has three classes, unless None is one of its ways to be blank."""
+    if not profile.is_target or len(np.unique(numbers)) > FEW_VALUES:
+        return False
+    return profile.word_markers == ["None"] and profile.has_only_blank("None")
 
 
 def _counts_time(profile: Profile, numbers: Array) -> bool:
@@ -133,7 +125,7 @@ def _counts_time(profile: Profile, numbers: Array) -> bool:
 def _holds_truths(profile: Profile) -> bool:
     if len(profile.distinct) > 20 or "None" in profile.word_markers:
         return False
-    words = {fold(cell) for cell in profile.distinct.to_pylist()}
+    words = {label_key(cell) for cell in profile.distinct.to_pylist()}
     if not words <= TRUTHS.keys():
         return False
     spelled = words.difference(*TRUTH_WORDS[-1])

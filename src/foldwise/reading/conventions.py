@@ -1,5 +1,6 @@
 """The decimal mark and the order of dates: from a column's cells, the options, or other columns."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, replace
 
@@ -17,6 +18,8 @@ from foldwise.runtime.numerals import OTHER_MARK, PATTERNS, bare
 
 ORDER_OPTIONS = {order: "--" + name.replace(" ", "-") for order, name in ORDER_NAMES.items()}
 _UNORDERED_START = r"^\D*(?P<day>\d\d?[-/.]\d\d?[-/.]\d{2,4})"
+_PLAIN = re.compile(r"-?\d+(\.\d+)?")
+_FRACTION = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))")
 MARK_NAMES = {".": "point", ",": "comma"}
 
 
@@ -31,6 +34,9 @@ class Evidence:
 
 
 def decimal_evidence(profile: Profile, unit: str) -> Evidence:
+    first = profile.written[:20].to_pylist()
+    if all(map(_PLAIN.fullmatch, first)) and sum(map(bool, map(_FRACTION.fullmatch, first))) > 2:
+        return Evidence(proven=".")
     evidence = _decimal_evidence(bare(spread(profile.written), unit))
     if evidence.doubtful and not evidence.proven:
         return _decimal_evidence(bare(profile.written, unit))
@@ -50,7 +56,7 @@ def _decimal_evidence(text: pa.Array) -> Evidence:
         return Evidence("." if for_point > for_comma else ",", None, doubtful)
     if doubtful is None:
         return Evidence()
-    if any(sign in doubtful for sign in "$£¥円\\") and "," in doubtful:
+    if any(sign in doubtful for sign in "($£¥円\\") and "," in doubtful:
         return Evidence(None, ".", doubtful)
     # Beside 950, 1,234 is a thousand and more: a fraction would not always have three digits.
     hundreds = pc.match_substring_regex(text, r"^\D*[1-9]\d\d?\D*$").true_count

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import TextIO
+from typing import Any, TextIO
 
 import pandas as pd
 import pyarrow as pa
@@ -53,7 +53,7 @@ def open_delimited(file: TextFile, request: Request) -> Source:
     return source
 
 
-def _reader(lines: Iterator[str], delimiter: str, text: str, strict: bool = False):  # type: ignore[no-untyped-def]
+def _reader(lines: Iterator[str], delimiter: str, text: str, strict: bool = False) -> Any:
     padded = _is_padded(text, delimiter)
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=strict)
 

@@ -45,6 +45,10 @@ class Column:
     def distinct(self) -> bool:
         return len(self.counts) == len(self.cells)
 
+    @property
+    def repeats(self) -> bool:
+        return len(self.counts) <= len(self.cells) / 2
+
     def is_stray_word(self, cell: str) -> bool:
         return is_word(cell) and self.counts[cell] <= 1
 
@@ -62,7 +66,7 @@ class Column:
             shape = re.sub(r"\d+", "0", cell)
             alike = "@" in cell or any(shape == re.sub(r"\d+", "0", c) for c in self.sample)
             return -1 if alike else 1
-        return 1 if len(self.counts) <= len(self.cells) / 2 else 0
+        return int(self.repeats)
 
     def _is_unusual(self, cell: str) -> bool:
         """A whole number above fractions, or far from the numbers below it."""

@@ -19,6 +19,7 @@ from foldwise.runtime.numerals import read_numbers
 
 TOTALS = r"(?:grand |sub-? ?)?totals?|sum|gesamt|summe|合計|総計|小計|総数"
 _SUMMARY = re.compile(rf"(?:{TOTALS}|average|mean|計|平均) ?(?:[:：]|\(.*\))?", re.IGNORECASE)
+_TOTAL = re.compile(rf"(?:{TOTALS}):?", re.IGNORECASE)
 _NOTE = re.compile(r"[#*※©`(]|(?:sources?|notes?|注\d*|出典|資料)\s*[:：)）]", re.IGNORECASE)
 FOOTER_ROWS = 30
 
@@ -85,7 +86,7 @@ def _body(
         message = f"Rows that repeat the header are skipped: {listed(repeats, 5)}."
         source.findings.append(Finding("skipped_rows", "note", message))
     if not last_row:
-        frame = _without_footer(frame, header, source, uneven)
+        frame = _without_footer(frame, header, request, source, uneven)
     if complete and request.stored is None:
         frame = _without_sums(frame, header, request, source)
     yield frame
@@ -97,25 +98,28 @@ def _cells(frame: pd.DataFrame, at: int) -> dict[int, str]:
 
 
 def _without_footer(
-    frame: pd.DataFrame, header: Header, source: Source, uneven: Collection[int]
+    frame: pd.DataFrame, header: Header, request: Request, source: Source, uneven: Collection[int]
 ) -> pd.DataFrame:
     tail = frame.iloc[-FOOTER_ROWS:]
-    end, lone_from = len(tail), len(tail)
+    end = len(tail)
     totals: list[int] = []
-    for at in range(len(tail) - 1, 0, -1):
+    # Among a few new rows, a lone "Average" is more likely a grade than a summary.
+    summary = _SUMMARY if request.stored is None else _TOTAL
+    for at in reversed(range(len(tail))):
         cells, number = _cells(tail, at), int(tail.index[at])
         place, first = next(iter(cells.items()))
-        if _SUMMARY.fullmatch(first) and _is_summary(frame, cells, header):
+        if at > 1 and summary.fullmatch(first) and _is_summary(frame, cells, header):
             totals.append(number)
-            end = lone_from = at
-        elif len(cells) == 1 and len(header.names) > 1 and is_word(first):
+            end = at
+        elif len(cells) == 1 and is_word(first):
             # A row with one cell is a note only where something sets it apart from the table.
-            lone_from = at
             set_apart = number - tail.index[at - 1] > 1 or number in uneven
             if place <= 1 and (set_apart or _NOTE.match(first)):
-                end = lone_from
+                end = at
         else:
             break
+    else:
+        return frame  # the table's own rows have one cell
     if end == len(tail):
         return frame
     keep = f"To keep them, add --last-row {tail.index[-1]}."
@@ -158,16 +162,18 @@ def _without_sums(
 
 def _holds_sums(frame: pd.DataFrame, at: int, valued: list[int]) -> bool:
     row = read_numbers(column_text(frame.iloc[at].astype(object)))
-    near = frame.iloc[-7:-1] if at else frame.iloc[1:7]
+    others = frame.iloc[:-1] if at else frame.iloc[1:]
     places = [place for place in valued if np.isfinite(row[place]) and row[place]][:20]
     matches = 0
     for place in places:
-        # Most rows are smaller than their neighbours together, which spares reading the column.
-        if abs(row[place]) < abs(np.nansum(read_numbers(column_text(near.iloc[:, place])))) / 2:
-            continue
-        numbers = read_numbers(column_text(frame.iloc[:, place]))
-        others = np.nan_to_num(numbers[:-1] if at else numbers[1:], posinf=0, neginf=0)
-        with np.errstate(over="ignore", invalid="ignore"):
-            is_sum = np.isclose(others.sum(), row[place], rtol=1e-4, atol=0)
-        matches += bool(is_sum and np.count_nonzero(others) >= 7 and row[place] > 2 * others.max())
+        cells = others.iloc[:, place]
+        # A sum towers over its parts, which a few of them show without reading the column.
+        if abs(row[place]) / 2 > np.abs(_finite(cells.iloc[:200])).max():
+            parts = _finite(cells)
+            is_sum = np.isclose((parts / row[place]).sum(), 1, rtol=1e-4)
+            matches += bool(is_sum and np.count_nonzero(parts) >= 7)
     return matches >= max(1, min(2, len(places)))
+
+
+def _finite(cells: pd.Series) -> Array:
+    return np.nan_to_num(read_numbers(column_text(cells)), posinf=0, neginf=0)

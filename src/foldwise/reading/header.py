@@ -2,16 +2,17 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import accumulate, pairwise
 from statistics import median
+from typing import Any
 
 from foldwise.errors import InputError, listed
 from foldwise.findings import Finding
 from foldwise.reading.evidence import Column, is_value, is_word
 from foldwise.reading.source import Request
-from foldwise.runtime.cell_text import fold
+from foldwise.runtime.cell_text import name_key
 
 HEAD_ROWS = 500
 # Names are looked for among this many rows that are nearly as wide as the table.
@@ -43,12 +44,12 @@ def trimmed(row: Row) -> Row:
 
 
 def known_names(row: Row, wanted: list[str]) -> int:
-    return len(_folded(tuple(wanted)).intersection(map(fold, row))) if wanted else 0
+    return len(_folded(tuple(wanted)).intersection(map(name_key, row))) if wanted else 0
 
 
 @lru_cache(maxsize=1)
 def _folded(names: tuple[str, ...]) -> frozenset[str]:
-    return frozenset(map(fold, names))
+    return frozenset(map(name_key, names))
 
 
 def find_header(head: list[Row], request: Request) -> Header:
@@ -62,20 +63,19 @@ def find_header(head: list[Row], request: Request) -> Header:
             problem = f"Row {options.header_row} is empty or past the end, so it holds no names."
             raise InputError(problem, "Give --header-row the row's number, counted from 1.")
         return top.headed(options.header_row - 1, request)
+    if request.stored is not None and (at := top.row_with(request.wanted)) is not None:
+        return top.headed(at, replace(request, options=options.model_copy(update={"names": ()})))
+    if stored.get("names") and list(options.names) in ([], stored["names"]):
+        return top.headless(_stored_names(stored, top.length), request)
     if options.no_header or options.names:
         return top.headless(list(options.names), request)
-    at = top.row_with(request.wanted) if request.stored is not None else None
-    if at is None and stored.get("names"):
-        return top.headless(_stored_names(stored, top.width()), request)
-    if at is None:
-        at = top.row_of_names(request)
-    return top.headed(at, request)
+    return top.headed(top.row_of_names(request), request)
 
 
-def _stored_names(stored: dict[str, list[str]], width: int) -> Row:
+def _stored_names(stored: dict[str, Any], width: int) -> Row:
     """New rows for a table without a header come with the target's column or without it."""
-    names = stored["names"]
-    return [n for n in names if [n] != stored.get("target")] if width < len(names) else names
+    names: Row = stored["names"]
+    return [n for n in names if n != stored.get("target")] if width < len(names) else names
 
 
 class _Top:
@@ -92,9 +92,6 @@ class _Top:
         self.wide = [at for at in self.filled if self._is_wide(self.rows[at])] or self.filled
         self._columns: list[Column] = []
         self._columns_from = -1
-
-    def width(self) -> int:
-        return self.length
 
     def _is_wide(self, row: Row) -> bool:
         if row[0].startswith(("# ", "% ", "sep=")) and len(row) != self.length:
@@ -137,9 +134,7 @@ class _Top:
                 break
         if candidates:
             best = max(candidates, key=lambda at: self._rank(at, request.wanted))
-            if best == first or self._rank(best, []) > self._rank(first, []):
-                return best
-            if first in candidates:
+            if first in candidates or self._rank(best, []) > self._rank(first, []):
                 return best
         raise InputError(
             f"Row {first + 1} holds values, not names ({listed(self.rows[first], 5):.100}), "
@@ -186,6 +181,8 @@ class _Top:
             return bool(words) or set(marks) == {"-"}
         if any(column.counts[cell] > 1 for cell, column in texts):
             return False
+        if len(words) == len(marks) and all(column.repeats for _, column in texts):
+            return True
         return len(words) > max(1, len(marks) / 2) or any(map(BRACKETED.fullmatch, words))
 
     def headed(self, at: int, request: Request) -> Header:
@@ -198,11 +195,11 @@ class _Top:
                 break
             below.append(later)
         names, findings = self._full_names(at, below), self._skipped(at, below)
-        if len(names) + 1 == self.length > 2 and names[-1] and self.length - 1 in self.used:
-            if columns[0].distinct:
-                names = ["", *names]
-                message = "The header is one name short, so the first column is read as row names."
-                findings.append(Finding("ragged_rows", "warning", message))
+        is_one_short = len(names) + 1 == self.length > 2 and self.length - 1 in self.used
+        if is_one_short and names[-1] and columns[0].distinct:
+            names = ["", *names]
+            message = "The header is one name short, so the first column is read as row names."
+            findings.append(Finding("ragged_rows", "warning", message))
         if given := list(request.options.names):
             names = _fitted(given, len(trimmed(names)), len(names))
         valued = [place for place, column in enumerate(columns[: len(names)]) if column.valued]

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.reading.profile import Profile, value_counts
-from foldwise.runtime.cell_text import among, fold
+from foldwise.runtime.cell_text import among, label_key
 from foldwise.runtime.cells import ColumnSpec, ColumnType
 
 # Past this many values, a spec lists only those that were spelled in several ways.
@@ -20,7 +20,7 @@ def label_spec(profile: Profile, spec: ColumnSpec, forced: ColumnType | None) ->
     literal = _literal_markers(profile)
     if not len(profile.filled) and not literal:
         return spec
-    only_blank = len(literal) == 1 and (among(profile.text, literal) == profile.is_blank).all()
+    only_blank = len(literal) == 1 and profile.has_only_blank(literal[0])
     spec = replace(
         spec,
         type=forced or ("text" if _is_free_text(profile) else "category"),
@@ -42,7 +42,7 @@ def spellings(counts: Counter[str]) -> list[list[str]]:
     """Each value's spellings, the most frequent first."""
     groups = defaultdict(list)
     for spelling in sorted(counts, key=lambda spelling: (-counts[spelling], spelling)):
-        groups[fold(spelling)].append(spelling)
+        groups[label_key(spelling)].append(spelling)
     return list(groups.values())
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from foldwise.errors import InputError, listed, unknown_name
 from foldwise.findings import Finding
-from foldwise.runtime.cell_text import fold, tidy_name
+from foldwise.runtime.cell_text import name_key, tidy_name
 from foldwise.runtime.cells import unused_name
 
 
@@ -28,7 +28,7 @@ def resolve(name: str, names: Collection[str]) -> str:
     """The column that the user means, whatever the case and padding."""
     if tidy_name(name) in names:
         return tidy_name(name)
-    near = [known for known in names if fold(known) == fold(name)]
+    near = [known for known in names if name_key(known) == name_key(name)]
     if len(near) > 1:
         raise InputError(f"'{name}' could be {listed(near)}.", "Write it exactly, in its case.")
     if not near:
@@ -45,7 +45,7 @@ def declared_missing(
         column, _, value = option.rpartition("=")
         if not any(map(str.isalnum, column)):
             chosen, value = names, option
-        elif strict or fold(column) in map(fold, names):
+        elif strict or name_key(column) in map(name_key, names):
             chosen = [resolve(column, names)]
         else:
             continue

@@ -53,6 +53,12 @@ class ReadOptions(CheckedOptions):
         Field(default_factory=dict)
     )
 
+    def for_other_file(self) -> "ReadOptions":
+        """The options that tell how cells are written, without those that tell where they are."""
+        places = {"sheet", "header_row", "no_header", "first_row", "last_row"}
+        kept = ReadOptions.model_fields.keys() - places - {"encoding", "delimiter"}
+        return ReadOptions(**{name: getattr(self, name) for name in kept})
+
     @model_validator(mode="after")
     def _rows_agree(self) -> Self:
         if self.no_header and self.header_row:

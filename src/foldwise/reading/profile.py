@@ -10,12 +10,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.arrays import Array
-from foldwise.runtime.cell_text import MARKERS, TEXT, WORD_MARKERS, among, column_text, tidy
+from foldwise.runtime.cell_text import (
+    MARKERS,
+    TEXT,
+    WORD_MARKERS,
+    among,
+    as_mask,
+    column_text,
+    tidy,
+    without_markers,
+)
 from foldwise.runtime.numerals import plain_numbers
 
 # These too mean "no value" among numbers and dates, though they can be values among words.
 SOFT_MARKERS = {"none", "na", "n/a", "n.a.", "null", "nil", "nan", "missing", "unknown"}
-DASHES = re.compile(r"[-.–—−－*…/xX]*")
+DASHES = re.compile(r"[-.–—−－*…/]*")
 SAMPLE_SIZE = 2000
 
 
@@ -40,7 +49,8 @@ class Profile:
 
     @cached_property
     def is_blank(self) -> Array:
-        return among(self.text, [None, *MARKERS, *self.declared])
+        is_blank = as_mask(without_markers(self.text).is_null())
+        return is_blank | among(self.text, self.declared) if self.declared else is_blank
 
     @cached_property
     def filled(self) -> pa.Array:
@@ -79,6 +89,10 @@ class Profile:
     @cached_property
     def distinct(self) -> pa.Array:
         return self.filled.unique()
+
+    def has_only_blank(self, marker: str) -> bool:
+        """Whether every cell that pd.read_csv would make NaN holds this marker."""
+        return bool((among(self.text, [marker]) == self.is_blank).all())
 
     def count(self, pattern: str) -> int:
         """How many filled cells match."""

@@ -1,7 +1,7 @@
 """Read a table and decide how to type it, or read new rows by decisions already made."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ from foldwise.reading.options import ReadOptions
 from foldwise.reading.profile import Profile
 from foldwise.reading.source import Request, Source
 from foldwise.reading.table import Table
-from foldwise.runtime.cell_text import column_text, fold
+from foldwise.runtime.cell_text import column_text, name_key, tidy_name
 from foldwise.runtime.cells import ColumnSpec, find_columns, typed_cells
 from foldwise.runtime.dates import AmbiguousDate
 
@@ -42,7 +42,7 @@ def read_table(source: Data, options: ReadOptions, target: str | None = None) ->
     frame = _whole(opened)
     if "first_row" not in opened.layout:
         frame = without(frame, rows_equal_to(frame, [""] * frame.shape[1]))
-    raw, header, renamed = _named(frame, opened, drop_unused=True)
+    raw, header, renamed = _named(frame, opened, kept=())
     if raw.empty:
         problem = "The table has names but no rows." if raw.shape[1] else "The table is empty."
         raise InputError(problem, "Check the path, and --sheet or --header-row if they are given.")
@@ -60,7 +60,7 @@ def read_table(source: Data, options: ReadOptions, target: str | None = None) ->
         findings += column_findings(profile, specs[name])
     numbers = {name: typed[name] for name, spec in specs.items() if spec.type == "number"}
     findings += lost.findings() + suspected_markers(numbers)
-    layout = opened.layout | ({"target": [target]} if target and "names" in opened.layout else {})
+    layout = _stored_layout(opened.layout, header, target)
     return Table(raw, pd.DataFrame(typed, raw.index, copy=False), specs, layout, findings, header)
 
 
@@ -95,19 +95,32 @@ def read_batches(
     yield rows.table(frame, is_last=True)
 
 
+def _stored_layout(layout: dict[str, Any], header: list[str], target: str | None) -> dict[str, Any]:
+    """With what it takes to find the columns of new rows: the names that were tidied, and the
+    target of a table without a header, since new rows may lack it.
+    """
+    tidied = {tidy_name(name): name for name in header if tidy_name(name) not in (name, "")}
+    extras = {"written_as": tidied, "target": target if "names" in layout else None}
+    return layout | {key: value for key, value in extras.items() if value}
+
+
 def _whole(opened: Source) -> pd.DataFrame:
     chunks = list(opened.chunks)
     return pd.concat(chunks) if len(chunks) > 1 else chunks[0]
 
 
 def _named(
-    frame: pd.DataFrame, opened: Source, drop_unused: bool
+    frame: pd.DataFrame, opened: Source, kept: Container[str] | None
 ) -> tuple[pd.DataFrame, list[str], list[Finding]]:
-    """The frame under distinct names, and those names as written."""
+    """The frame under distinct names, and those names as written.
+
+    Columns with neither a name nor a value go, but for those `kept`; with None, all stay.
+    """
     header, columns = {}, []
     for (_, cells), (place, name) in zip(frame.items(), enumerate(opened.header), strict=True):
         is_unnamed = not name.strip() or name.startswith("Unnamed: ")
-        if drop_unused and is_unnamed and len(rows_equal_to(cells.to_frame(), [""])) == len(cells):
+        may_go = is_unnamed and kept is not None and (name or f"Unnamed: {place}") not in kept
+        if may_go and len(rows_equal_to(cells.to_frame(), [""])) == len(cells):
             continue
         if isinstance(cells.dtype, pd.StringDtype):
             # One piece for each column, so that no later step has to copy it.
@@ -129,11 +142,11 @@ def _infer_specs(
 ) -> tuple[dict[str, ColumnSpec], list[Finding]]:
     forced = {resolve(name, profiles): kind for name, kind in options.types.items()}
     cased = {resolve(name, profiles) for name in options.keep_case}
-    namesakes = Counter(map(fold, profiles))
+    namesakes = Counter(map(name_key, profiles))
     specs = {}
     for name, profile in profiles.items():
         spec = infer_spec(profile, forced.get(name), name in cased)
-        specs[name] = replace(spec, has_namesake=namesakes[fold(name)] > 1)
+        specs[name] = replace(spec, has_namesake=namesakes[name_key(name)] > 1)
     specs, findings = settle_conventions(specs, profiles, options, delimiter)
     return without_marker_labels(specs, profiles), findings
 
@@ -174,7 +187,8 @@ class _NewRows:
     def table(self, frame: pd.DataFrame, is_last: bool) -> Table:
         # A column that is unused so far may be used in a later batch.
         only_frame = is_last and self.specs is None
-        raw, header, _ = _named(frame, self.opened, drop_unused=only_frame)
+        needed = {spec.name for spec in self.needed}
+        raw, header, _ = _named(frame, self.opened, kept=needed if only_frame else None)
         places = find_columns(raw.columns, self.needed + self.optional)
         if absent := [spec.name for spec in self.needed if spec.name not in places]:
             raise _absent(absent, [name for name in raw if name not in places])

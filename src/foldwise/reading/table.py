@@ -56,7 +56,7 @@ class Table:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of every name and value, which the format and dialect of the file do not change."""
+        """A hash of every name and value, whatever the format and dialect of the file."""
         digest = sha256()
         for name, values in self.typed.items():
             digest.update(json.dumps([name, self.columns[name].type, len(values)]).encode())

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Self, TextIO, cast
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from foldwise.errors import InputError
 from foldwise.reading import limits
@@ -89,7 +90,14 @@ def _encoding(path: Path, sample: bytes, request: Request) -> str:
     # A few new rows say little, so the training file's legacy encoding is the only one tried.
     stored = (request.stored or {}).get("encoding", "utf-8")
     candidates = ENCODINGS if stored.startswith("utf") else [*ENCODINGS[:2], stored]
-    best = from_bytes(sample, cp_isolation=candidates, preemptive_behaviour=False).best()
+    # Tables are not prose, so no reading is thrown out for looking odd. They come best first.
+    readings = from_bytes(sample, cp_isolation=candidates, threshold=math.inf)
+    best = min(readings, key=_implausibility, default=None)
     if best is None:
         raise InputError(f"{path} is not text in a usual encoding.", NAME_THE_ENCODING)
     return best.encoding.replace("_", "-")
+
+
+def _implausibility(reading: CharsetMatch) -> tuple[bool, bool]:
+    """Bytes are not valid UTF-8 by chance, nor is Japanese written without one two-byte letter."""
+    return reading.encoding != "utf_8", reading.encoding == "cp932" and not reading.multi_byte_usage

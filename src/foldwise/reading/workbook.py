@@ -4,6 +4,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ def open_workbook(path: Path, request: Request) -> Source:
         _check_size(path)
         with path.open("rb") as data, CalamineWorkbook.from_filelike(data) as book:
             sheet, others = _choose_sheet(book, request)
-            rows = _cells(sheet)
+            rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(
             f"{path} cannot be read as a workbook: {error}.",
@@ -84,16 +85,17 @@ def _choose_sheet(book: CalamineWorkbook, request: Request) -> tuple[CalamineShe
     """The sheet to read, and the names of the others that may be tables."""
     sheets = [each for each in book.sheets_metadata if each.typ == SheetType.WorkSheet]
     names = [each.name for each in sheets]
+    load = partial(book.get_sheet_by_name, load_merged_cells=True)
     if (given := request.options.sheet) is not None:
         by_spelling = {str(number): name for number, name in enumerate(names, 1)}
         by_spelling |= {fold(name): name for name in names}
         if fold(given) not in by_spelling:
             raise unknown_name("sheet", given, names)
-        return book.get_sheet_by_name(by_spelling[fold(given)]), []
+        return load(by_spelling[fold(given)]), []
     visible = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible] or names
     if not visible:
         raise InputError("The workbook has no sheet of cells.", "Check the path.")
-    loaded = [book.get_sheet_by_name(name) for name in visible]
+    loaded = [load(name) for name in visible]
     largest = max(sheet.height * sheet.width for sheet in loaded)
 
     def rank(sheet: CalamineSheet) -> tuple[int, bool, bool]:
@@ -104,11 +106,6 @@ def _choose_sheet(book: CalamineWorkbook, request: Request) -> tuple[CalamineShe
 
     chosen = max(loaded, key=rank)
     return chosen, [s.name for s in loaded if s is not chosen and min(s.height, s.width) > 1]
-
-
-def _cells(sheet: CalamineSheet) -> list[list[Any]]:
-    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
-    return rows
 
 
 def _as_text(rows: list[list[Any]]) -> list[list[str]]:

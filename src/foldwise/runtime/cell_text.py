@@ -2,7 +2,7 @@
 
 import json
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime, time
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 TEXT = pa.large_string()
 NO_TEXT = pa.scalar(None, TEXT)
@@ -23,11 +24,24 @@ MARKERS = WORD_MARKERS | {
     *("1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN", "#NA", "#N/A N/A"),
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
 }
+_MARKER_SET = pa.array(sorted(MARKERS), TEXT)
+_PLAIN_PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--")
 
 
 def fold(text: str) -> str:
     """The form in which spellings that differ by case, width or spacing are equal."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def label_key(text: str) -> str:
+    """`fold`, blind also to a closing full stop and to a word processor's punctuation."""
+    folded = fold(text).translate(_PLAIN_PUNCTUATION)
+    return folded.removesuffix(".") if folded[-2:-1].isalpha() else folded
+
+
+def name_key(name: str) -> str:
+    """The form in which Order ID, order_id and orderId are equal."""
+    return fold(name).replace(" ", "").replace("_", "")
 
 
 def tidy_name(name: object) -> str:
@@ -86,7 +100,9 @@ def tidy(text: pa.Array) -> pa.Array:
         text = pc.replace_substring(pc.utf8_normalize(text, "NFC"), "\xa0", " ")
     if letters.min(initial=32) < 32:
         text = pc.replace_substring(pc.replace_substring_regex(text, "\r\n?", "\n"), "\0", "")
-    return pc.utf8_trim_whitespace(text)
+    trimmed = pc.utf8_trim_whitespace(text)
+    # Most columns have no padding, and need not be held twice.
+    return text if trimmed.equals(text) else trimmed
 
 
 def map_distinct(text: pa.Array, read: Callable[[str], Any], kind: pa.DataType) -> pa.Array:
@@ -96,9 +112,15 @@ def map_distinct(text: pa.Array, read: Callable[[str], Any], kind: pa.DataType) 
     return values.take(encoded.indices)
 
 
-def as_mask(truths: pa.Array) -> np.ndarray[Any, np.dtype[np.bool_]]:
+def as_mask(truths: pa.Array) -> NDArray[np.bool_]:
     return np.asarray(truths.fill_null(False).to_numpy(zero_copy_only=False))
 
 
-def among(text: pa.Array, values: Any) -> np.ndarray[Any, np.dtype[np.bool_]]:
+def without_markers(text: pa.Array) -> pa.Array:
+    """Null for each blank or marker of a missing value."""
+    is_marker = pc.is_in(text, _MARKER_SET)
+    return pc.if_else(is_marker, NO_TEXT, text) if is_marker.true_count else text
+
+
+def among(text: pa.Array, values: Iterable[str | None]) -> NDArray[np.bool_]:
     return as_mask(pc.is_in(text, pa.array(list(values), TEXT)))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, Literal, Self
@@ -20,8 +20,9 @@ from foldwise.runtime.cell_text import (
     among,
     column_text,
     float_text,
-    fold,
+    label_key,
     map_distinct,
+    name_key,
     tidy,
     tidy_name,
 )
@@ -67,7 +68,7 @@ class ColumnSpec:
     keep_case: bool = False
     # The length of zero-padded codes, whose zeros pandas and spreadsheets drop.
     width: int = 0
-    # Another column had this name but for its case, so only the exact name will do.
+    # Another column had this name but for case or spacing, so only the exact name will do.
     has_namesake: bool = False
 
     @classmethod
@@ -99,28 +100,28 @@ def typed_rows(raw: pd.DataFrame, specs: Sequence[ColumnSpec]) -> pd.DataFrame:
     places = find_columns(raw.columns, specs)
     if absent := [spec.name for spec in specs if spec.name not in places]:
         raise MissingColumns(absent)
-    columns = [cells for _, cells in raw.items()]
-    typed = {spec.name: typed_cells(columns[places[spec.name]], spec) for spec in specs}
+    typed = {spec.name: typed_cells(raw.iloc[:, places[spec.name]], spec) for spec in specs}
     return pd.DataFrame(typed, index=raw.index, copy=False)
 
 
 def find_columns(names: Iterable[Any], specs: Sequence[ColumnSpec]) -> dict[str, int]:
-    """The position of each spec's column, where it is there: by its name, else by a near one."""
+    """The position of each column that is there, found by its name or else by a near one."""
     exact: dict[str, int] = {}
     for place, name in enumerate(names):
         # A DataFrame can repeat a name; the reader numbers the repeats, as pd.read_csv does.
         exact[unused_name(tidy_name(name), exact)] = place
     places = {spec.name: exact[spec.name] for spec in specs if spec.name in exact}
     if len(places) < len(specs):
-        others = [(fold(name), place) for name, place in exact.items() if name not in places]
+        others = [(name_key(name), place) for name, place in exact.items() if name not in places]
         counts, near = Counter(name for name, _ in others), dict(others)
         for spec in specs:
-            if spec.name not in places and not spec.has_namesake and counts[fold(spec.name)] == 1:
-                places[spec.name] = near[fold(spec.name)]
+            key = name_key(spec.name)
+            if spec.name not in places and not spec.has_namesake and counts[key] == 1:
+                places[spec.name] = near[key]
     return places
 
 
-def unused_name(name: str, taken: Any) -> str:
+def unused_name(name: str, taken: Container[str]) -> str:
     repeat, numbered = 0, name
     while numbered in taken:
         repeat += 1
@@ -197,7 +198,7 @@ def _labels(text: pa.Array, spec: ColumnSpec) -> pa.Array:
 @lru_cache(maxsize=4096)
 def _speller(levels: tuple[str, ...], keep_case: bool) -> Callable[[str], str]:
     """From a cell to the level that it is a spelling of, where there is exactly one."""
-    key: Callable[[str], str] = str if keep_case else fold
+    key: Callable[[str], str] = str if keep_case else label_key
     by_key = {key(level): level for level in levels}
     numbered = [level for level in levels if _NUMBER_LIKE.fullmatch(level.lower())]
     counts = Counter(map(float, numbered))

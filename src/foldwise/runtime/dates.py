@@ -7,10 +7,9 @@ from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from foldwise.runtime.cell_text import NO_TEXT, fold, map_distinct
+from foldwise.runtime.cell_text import fold, map_distinct, without_markers
 
 ORDERS = ("dmy", "mdy", "ymd")
 # Two-digit years fall in the hundred years from this one.
@@ -52,7 +51,7 @@ class AmbiguousDate(ValueError):
 
 def read_dates(text: pa.Array, order: str | None) -> NDArray[np.datetime64]:
     """NaT where a cell is no date."""
-    moments = _iso_moments(pc.if_else(pc.equal(text, ""), NO_TEXT, text))
+    moments = _iso_moments(without_markers(text))
     if moments is None:
         moments = map_distinct(text, lambda cell: moment(cell, order), pa.int64())
     return np.asarray(moments.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False))

@@ -7,7 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from foldwise.runtime.cell_text import NO_TEXT, as_mask, fold, map_distinct
+from foldwise.runtime.cell_text import (
+    NO_TEXT,
+    as_mask,
+    fold,
+    label_key,
+    map_distinct,
+    without_markers,
+)
 
 CURRENCY = "$€£¥₹₩₽₺₫₪฿円"
 # Japanese accounts mark a negative with a triangle.
@@ -81,6 +88,7 @@ def bare(text: pa.Array, unit: str = "") -> pa.Array:
 
 def read_numbers(text: pa.Array, decimal: str = ".", unit: str = "") -> NDArray[np.float64]:
     """NaN where a cell is no number. `decimal` decides only cells that can be read both ways."""
+    text = without_markers(text)
     if decimal == "." and (numbers := plain_numbers(text)) is not None:
         return numbers
     text = bare(text, unit)
@@ -100,8 +108,10 @@ def read_numbers(text: pa.Array, decimal: str = ".", unit: str = "") -> NDArray[
 def _values(cells: pa.Array, decimal: str) -> NDArray[np.float64]:
     negative = as_mask(pc.match_substring_regex(cells, rf"^[^\d]*[{MINUS}(]|[{MINUS}]$"))
     digits = pc.utf8_trim(cells, _AROUND)
+    letters = (digits.buffers()[2] or pa.py_buffer(b"")).to_pybytes()
     for separator in (OTHER_MARK[decimal], " ", "'", "’"):
-        digits = pc.replace_substring(digits, separator, "")
+        if separator.encode() in letters:
+            digits = pc.replace_substring(digits, separator, "")
     if decimal != ".":
         digits = pc.replace_substring(digits, decimal, ".")
     values = _floats(digits.cast(pa.float64()))
@@ -122,7 +132,7 @@ def read_clock(text: pa.Array) -> NDArray[np.float64]:
 
 
 def read_truths(text: pa.Array) -> NDArray[np.float64]:
-    return _floats(map_distinct(text, lambda cell: TRUTHS.get(fold(cell)), pa.float64()))
+    return _floats(map_distinct(text, lambda cell: TRUTHS.get(label_key(cell)), pa.float64()))
 
 
 def _floats(values: pa.Array) -> NDArray[np.float64]:

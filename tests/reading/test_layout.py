@@ -1,0 +1,205 @@
+"""Where the table is in a file: its delimiter, its header and its last row."""
+
+import gzip
+
+import pandas as pd
+import pytest
+
+from foldwise import InputError
+from foldwise.reading import delimited
+
+HEADER = "city,size,price"
+ROWS = [
+    f"{['Oslo', 'Lima', 'Kyoto'][i % 3]},{i * 7 % 11 + 0.5},{i * 37 % 23 + 10}" for i in range(20)
+]
+CLEAN = "\n".join([HEADER, *ROWS]) + "\n"
+BODY = "\n".join(ROWS) + "\n"
+SUMS = ",".join(str(sum(float(row.split(",")[at]) for row in ROWS)) for at in (1, 2))
+
+
+def codes(table):
+    return [finding.code for finding in table.findings]
+
+
+def with_rows(*rows, at=5):
+    return "\n".join([HEADER, *ROWS[:at], *rows, *ROWS[at:]])
+
+
+SAME_TABLE = {
+    "semicolons": (CLEAN.replace(",", ";"), []),
+    "tabs": (CLEAN.replace(",", "\t"), []),
+    "bars": (CLEAN.replace(",", "|"), []),
+    "spaces": (CLEAN.replace(",", "  "), []),
+    "decimal commas": (CLEAN.replace(",", ";").replace(".", ","), []),
+    "old Mac line ends": (CLEAN.replace("\n", "\r"), []),
+    "byte-order mark": ("\ufeff" + CLEAN, []),
+    "UTF-16": (CLEAN.encode("utf-16"), []),
+    "gzip": (gzip.compress(CLEAN.encode()), []),
+    "padding": (CLEAN.replace(",", " , "), []),
+    "padding before quotes": (
+        "\n".join(f'"{r}"'.replace(",", '", "') for r in [HEADER, *ROWS]),
+        [],
+    ),
+    "trailing commas": (CLEAN.replace("\n", ",\n"), []),
+    "trailing comma in the header": (f"{HEADER},\n{BODY}", []),
+    "trailing commas in the rows": (f"{HEADER}\n" + BODY.replace("\n", ",\n"), []),
+    "starts at B3": (",,,\n,,,\n" + "".join(f",{row}\n" for row in [HEADER, *ROWS]), []),
+    "empty rows": (with_rows("", "  ", ",,") + "\n\n,,\n", []),
+    "title": (f"Prices 2024\n\n{CLEAN}", ["skipped_rows"]),
+    "padded title": (f"Prices,,\nby city,,\n{CLEAN}", ["skipped_rows"]),
+    "details": (f"Source,Bureau\nDate,2024-01-31\nRows,20\n\n{CLEAN}", ["skipped_rows"]),
+    "comments": (f"# made by hand, at noon\n{CLEAN}", ["skipped_rows"]),
+    "Excel's hint": (f"sep=,\n{CLEAN}", ["skipped_rows"]),
+    "groups above": (f"Place,Measures,\n{CLEAN}", ["skipped_rows"]),
+    "units": (f"{HEADER}\n,m2,USD\n{BODY}", ["skipped_rows"]),
+    "units in brackets": (f"{HEADER}\n(name),(m2),(USD)\n{BODY}", ["skipped_rows"]),
+    "repeated header": (with_rows(HEADER), ["skipped_rows"]),
+    "note": (f"{CLEAN}\nFigures are rounded\n", ["skipped_rows"]),
+    "padded note": (f"{CLEAN}Source: the bureau,,\n", ["skipped_rows"]),
+    "totals": (f"{CLEAN}Total,{SUMS}\n", ["totals_row"]),
+    "totals and a note": (f"{CLEAN}合計,{SUMS}\n\n注: 速報\n", ["skipped_rows", "totals_row"]),
+    "totals without a label": (f"{CLEAN},{SUMS}\n", ["totals_row"]),
+    "totals first": (f"{HEADER}\nWorld,{SUMS}\n{BODY}", ["totals_row"]),
+}
+
+
+@pytest.mark.parametrize("case", SAME_TABLE)
+def test_a_file_as_people_save_it_gives_the_clean_table(read, case):
+    content, expected = SAME_TABLE[case]
+    table = read(content)
+    assert table.fingerprint == read(CLEAN).fingerprint
+    assert codes(table) == expected
+
+
+def test_the_clean_table_is_what_pandas_reads(read, saved):
+    expected = pd.read_csv(saved(CLEAN, "clean.csv"), dtype={"price": float})
+    pd.testing.assert_frame_equal(read(CLEAN).typed.reset_index(drop=True), expected)
+
+
+def test_rows_are_numbered_as_a_spreadsheet_shows_them(read):
+    table = read('Title\n\nname,n\n"two\nlines",1\n\nb,2\n')
+    assert table.raw["name"].to_dict() == {4: "two\nlines", 6: "b"}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp932", ["東京都", "大阪府", "北海道"]),
+        ("cp1252", ["Zürich", "Besançon", "São Tomé"]),
+        ("cp1252", ["£ band", "°C band", "none"]),
+        ("utf-8", ["é", "−", "a"]),
+    ],
+)
+def test_encodings(read, encoding, words):
+    text = CLEAN.replace("Oslo", words[0]).replace("Lima", words[1]).replace("Kyoto", words[2])
+    table = read(text.encode(encoding))
+    assert (table.layout["encoding"], table.typed["city"].tolist()[:3]) == (encoding, words)
+
+
+def test_the_encoding_can_be_named_and_a_wrong_name_is_refused(read):
+    data = CLEAN.replace("Oslo", "Москва").encode("cp1251")
+    assert read(data, encoding="cp1251").typed["city"].iloc[0] == "Москва"
+    with pytest.raises(InputError, match="--encoding"):
+        read(data, encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        BODY,
+        "1.5,2,3\n2.5,1,4\n0.5,7,1\n",
+        "p,x,s\ne,x,s\ne,b,y\np,x,y\np,b,s\ne,x,s\n",
+        "Ann,ann@a.org,A1\nBob,bob@b.org,B2\nCy,cy@c.org,C3\n",
+        "?,2021-03-04,7\nred,2021-03-05,8\nred,2021-03-06,2\n",
+    ],
+)
+def test_a_file_without_a_header_is_refused_with_advice_that_works(read, body):
+    with pytest.raises(InputError, match=r"(?s)no header.*--names.*--no-header"):
+        read(body)
+    assert read(body, names="a,b,c").raw.shape == (body.count("\n"), 3)
+    assert list(read(body, no_header=True).columns) == ["column_1", "column_2", "column_3"]
+    assert len(read(body, header_row=1).raw) == body.count("\n") - 1
+
+
+@pytest.mark.parametrize("names", ["city,2019,2020", "city,1,2", "0,1,2", "city,10,price"])
+def test_numeric_names(read, names):
+    assert list(read(f"{names}\n{BODY}").columns) == names.split(",")
+
+
+def test_given_names_replace_a_header_and_must_fit(read):
+    assert read(CLEAN, names="a,b,c").raw.shape == (20, 3)
+    with pytest.raises(InputError, match="2 names for 3 columns"):
+        read(BODY, names="a,b")
+
+
+def test_awkward_names_stay_as_written_and_repeats_are_numbered_as_pandas_does(read):
+    table = read('a,A,a, b ,"[c]{}:,""%",,a.1\n1,2,3,4,5,6,7\n2,3,4,5,6,7,8\n')
+    assert list(table.columns) == ["a", "A", "a.2", "b", '[c]{}:,"%', "Unnamed: 5", "a.1"]
+    assert list(table.as_written()) == ["a", "A", "a", " b ", '[c]{}:,"%', "", "a.1"]
+    assert (table.column("A"), table.column(" B")) == ("A", "b")
+    assert (codes(table), table.layout["written_as"]) == (["renamed_columns"], {"b": " b "})
+
+
+def test_an_unknown_column_gets_the_nearest_name(read):
+    with pytest.raises(InputError, match="Did you mean 'price'"):
+        read(CLEAN, target="prize")
+
+
+def test_rows_of_a_header_tell_repeated_names_apart(read):
+    table = read(f"city,wind,wind\n,,quality\n{BODY}")
+    assert (list(table.columns), len(table.raw)) == (["city", "wind", "wind quality"], 20)
+    table = read(",2023 sales,,2024 sales,\nshop,low,high,low,high\n" + "a,1,2,3,4\n" * 3)
+    assert list(table.columns)[1::3] == ["2023 sales low", "2024 sales high"]
+
+
+def test_row_names_without_a_place_in_the_header(read):
+    table = read("size,price\n" + "".join(f"r{at},{at % 3},{at % 5}\n" for at in range(12)))
+    assert list(table.columns) == ["Unnamed: 0", "size", "price"]
+
+
+@pytest.mark.parametrize("row", ["Oslo,NA,NA", "Bern,,", "Oslo,unknown,3", "Total,3,Oslo"])
+def test_odd_rows_of_values_are_kept_at_either_end(read, row):
+    assert len(read(f"{HEADER}\n{row}\n{BODY}{row.replace('Total', 'Rome')}\n").raw) == 22
+
+
+def test_skipped_rows_can_be_kept(read):
+    assert len(read(f"{CLEAN}Total,{SUMS}\n", last_row=22).raw) == 21
+    assert len(read(f"{HEADER}\n,m2,USD\n{BODY}", first_row=2).raw) == 21
+    assert read(CLEAN, first_row=4, last_row=6).raw.index.tolist() == [4, 5, 6]
+
+
+def test_subtotals_among_the_rows_are_reported(read):
+    table = read(with_rows("Subtotal,40.5,90"))
+    assert (len(table.raw), codes(table)) == (21, ["totals_row"])
+
+
+def test_a_long_row_is_refused_until_it_is_left_out(read):
+    content = with_rows("Paris, Texas,1.5,20")
+    with pytest.raises(InputError, match=r"(?s)Row 7 has 4 cells.*--skip-ragged"):
+        read(content)
+    table = read(content, skip_ragged=True)
+    assert (table.fingerprint, codes(table)) == (read(CLEAN).fingerprint, ["ragged_rows"])
+
+
+def test_a_short_row_is_padded_and_reported(read):
+    table = read(with_rows("Oslo,1.5"))
+    assert table.raw.loc[7].tolist() == ["Oslo", "1.5", ""]
+    assert [(f.code, f.severity, "7" in f.message) for f in table.findings] == [
+        ("ragged_rows", "warning", True)
+    ]
+
+
+@pytest.mark.parametrize("rows", [['"Oslo,1,2'], ['"Oslo,1,2', "Lima,1,2", '"Rome",1,2']])
+def test_a_quote_that_is_never_closed_swallows_no_rows(read, rows):
+    with pytest.raises(InputError, match="quotation mark in row 7"):
+        read(with_rows(*rows))
+
+
+def test_blocks_may_end_anywhere(read, monkeypatch):
+    content = with_rows('"a\r\nb, ""c""",1,2', '5" disk,1,2', "", '"d\n\n",3,4') + f"\nTotal,{SUMS}"
+    whole = read(content)
+    assert whole.raw["city"].tolist()[5:8] == ['a\r\nb, "c"', '5" disk', "d\n\n"]
+    monkeypatch.setattr(delimited, "HEAD_CHARACTERS", 40)
+    for size in range(1, 40, 3):
+        monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", size)
+        pd.testing.assert_frame_equal(read(content).raw, whole.raw, check_index_type=False)
