@@ -55,7 +55,8 @@ class Path:
     `along` and `accepts` say which values are covered. Any other parameter has to be at its
     default, unless `passes_on_others`: the path then hands it to a real fit, which judges it.
     Settings that differ in a `separable` parameter lose little by going to different workers.
-    A path that `suits_threads` spends its time outside the interpreter lock.
+    A path that `suits_threads` spends its time outside the interpreter lock. One that `refits`
+    retraces the plain fit when given one setting, only faster, and so also fits the winner.
     """
 
     name: str
@@ -67,6 +68,7 @@ class Path:
     separable: tuple[str, ...] = ()
     gives_fitted: bool = True
     suits_threads: bool = False
+    refits: bool = False
 
     def covers(self, model: Estimator, parameters: Setting) -> bool:
         """Whether the parameters that do not vary along the path are all covered."""

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn import get_config
 from sklearn.base import is_classifier
 from sklearn.model_selection import GridSearchCV, ParameterGrid, check_cv
-from sklearn.utils import indexable
+from sklearn.utils import get_tags, indexable
 from sklearn.utils.metadata_routing import process_routing
 
 from foldwise.search import results
@@ -134,6 +134,11 @@ class PathSearchCV(GridSearchCV):
         if callbacks:
             warnings.warn("PathSearchCV does not call callbacks.", stacklevel=2)
         return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = get_tags(self.estimator).target_tags.multi_output
+        return tags
 
     def _check_arguments(self) -> None:
         flag = bool | np.bool_

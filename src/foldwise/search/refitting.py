@@ -7,8 +7,17 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from foldwise.search.fold import Fold, row_count
+from foldwise.search.path import Failure
+from foldwise.search.paths import path_for
 from foldwise.search.settings import Estimator, Setting, Settings, configured
-from foldwise.search.walking import Steps, can_take_apart, fit_model, fit_transformer, is_skipped
+from foldwise.search.walking import (
+    Steps,
+    can_take_apart,
+    fit_model,
+    fit_transformer,
+    is_skipped,
+    solve,
+)
 
 # Past this, sending the transformed rows back from a worker costs too much memory.
 MOST_ROWS_IN_HEAD = 100_000
@@ -47,9 +56,20 @@ def fit_head(pipeline: Pipeline, length: int, X: Any, y: Any) -> Head | None:
 
 
 def refitted(estimator: Estimator, setting: Setting, fold: Fold, head: Head | None) -> Estimator:
-    """The final model is always fitted by its own `fit`, so it is the one GridSearchCV gives."""
     model = configured(estimator, setting)
     if head is None:
-        return fit_model(model, fold)
-    tail = Pipeline(model.steps[len(head.steps) :]).fit(head.X, fold.y)
+        return _fit(model, fold)
+    tail = _fit(Pipeline(model.steps[len(head.steps) :]), Fold(head.X, fold.y, []))
     return model.set_params(steps=[*head.steps, *tail.steps])
+
+
+def _fit(model: Estimator, fold: Fold) -> Estimator:
+    """The model that GridSearchCV would give: most paths reach it only to a tolerance."""
+    path = path_for(model[-1] if type(model) is Pipeline else model)
+    if not (path and path.refits):
+        return fit_model(model, fold)
+    (outcome,) = solve(model, {0: {}}, fold, need_fitted=True)
+    if isinstance(outcome, Failure):
+        raise outcome.error
+    assert outcome.fitted
+    return outcome.fitted()

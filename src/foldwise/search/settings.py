@@ -1,9 +1,9 @@
 """Settings: applying them to an estimator, and telling which ones agree."""
 
 from collections.abc import Callable, Collection, Hashable, Mapping
-from numbers import Number
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
 Estimator = Any
@@ -20,12 +20,12 @@ def configured(estimator: Estimator, setting: Mapping[str, Any]) -> Estimator:
 
 def identity(value: Any) -> Hashable:
     """Equal only for interchangeable values: 1 is not 1.0, and an object is only itself."""
-    if value is None or isinstance(value, str | Number):
+    if isinstance(value, dict):
+        return dict, frozenset((key, identity(item)) for key, item in value.items())
+    if value is None or isinstance(value, (str, int, float, np.generic)):
         return type(value), value
     if isinstance(value, tuple | list):
         return type(value), tuple(map(identity, value))
-    if isinstance(value, dict):
-        return dict, frozenset((identity(key), identity(item)) for key, item in value.items())
     return id(value)
 
 

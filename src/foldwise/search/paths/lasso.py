@@ -82,4 +82,5 @@ PATH = Path(
     },
     separable=("l1_ratio",),
     suits_threads=True,
+    refits=True,
 )

@@ -46,7 +46,8 @@ def _descend(
 ) -> tuple[Point, int]:
     was_stuck = False
     for taken in range(most_steps):
-        if _is_solved(point, penalty, tolerance):
+        # A warm start may pass the test untouched, and would then lag ever further behind.
+        if _is_solved(point, penalty, tolerance if taken else SMALLEST_TOLERANCE):
             return point, taken
         if not taken:
             steps.begin(point)
