@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from foldwise.arrays import Array
-from foldwise.decisions.evidence import clearly_positive, error_of_sum
+from foldwise.decisions.evidence import error_of_sum
 from foldwise.evaluation.metrics import defined
 from foldwise.evaluation.requirements import Requirement
 from foldwise.problem import Problem
@@ -109,7 +109,10 @@ def cheapest(scored: Scored, in_theory: float) -> float:
     observed = candidates[np.argmin(in_theory * counts.fp + (1 - in_theory) * counts.fn)]
     change = (scored.probability >= observed).astype(float) - (scored.probability >= in_theory)
     savings = change * (scored.is_positive - in_theory)
-    return float(observed) if clearly_positive(savings, scored.units, errors=2.0) else in_theory
+    # A few rows that all fall one way show no spread of their own, so chance sets a floor.
+    by_chance = np.sqrt(np.abs(change).sum() * in_theory * (1 - in_theory))
+    error = max(error_of_sum(savings, scored.units), by_chance)
+    return float(observed) if savings.sum() > 2 * error else in_theory
 
 
 def best_for_f1(scored: Scored) -> float:

@@ -129,7 +129,8 @@ def _components(explored: Explored, result: ExploreResult) -> Section:
 def _data(explored: Explored, result: ExploreResult) -> Section:
     selected = explored.selected
     facts = {
-        "Rows": f"{selected.rows_read:,} read, {result.rows:,} used, {explored.fitted_rows:,} fitted on",
+        "Rows": f"{selected.rows_read:,} read, {result.rows:,} used",
+        "Fitted on": f"{explored.fitted_rows:,} rows",
         "Read as": selected.table.describe_layout(),
         "Fingerprint": selected.fingerprint,
         "Rows with their clusters": result.output,

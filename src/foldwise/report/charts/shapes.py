@@ -37,7 +37,9 @@ def shape(mark: marks.Mark, colour: str, across: Axis, up: Axis) -> Markup:
             return _columns(x, y, up.length if up.log else up.pixel(0), colour)
         case marks.Labels():
             spots = zip(mark.texts, x, y - 11, strict=True)
-            return Markup().join(text(*spot, room=140) for spot in spots if np.isfinite(spot[2]))
+            return Markup().join(
+                text(*spot, room=140) for spot in spots if np.isfinite(spot[1:]).all()
+            )
         case marks.Band():
             x, y = np.r_[x, x[::-1]], np.r_[y, up.pixels(mark.y_end)[::-1]]
             known = np.isfinite(x + y)
