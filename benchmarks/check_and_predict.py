@@ -53,19 +53,20 @@ def write_rows(path, rows, seed):
 
 
 def run(folder, *arguments):
-    """The command's JSON, its seconds and its peak resident megabytes."""
-    started, peak = time.perf_counter(), 0
+    """The command's JSON, its time in words and its peak resident megabytes."""
+    started, peak, busy = time.perf_counter(), 0, 0
     with (folder / "out").open("w+") as out, (folder / "err").open("w+") as err:
         command = [*FOLDWISE, *map(str, arguments), "--json"]
         process = psutil.Popen(command, cwd=folder, stdout=out, stderr=err)
         # The system's own figure for a child's peak starts from the size of this process.
         while process.poll() is None:
             peak = max(peak, process.memory_info().rss)
+            busy = sum(process.cpu_times()[:2])
             time.sleep(0.02)
-    seconds = time.perf_counter() - started
+    took = f"{time.perf_counter() - started:.1f} s ({busy:.1f} s of CPU)"
     if process.returncode:
         sys.exit((folder / "err").read_text())
-    return json.loads((folder / "out").read_text()), seconds, peak / 2**20
+    return json.loads((folder / "out").read_text()), took, peak / 2**20
 
 
 def serve_latency(folder, model_uri):
@@ -95,8 +96,8 @@ def show(what, rows, took, megabytes):
 
 
 def measure(folder, what, *arguments):
-    result, seconds, megabytes = run(folder, *arguments)
-    show(what, result["rows"], f"{seconds:.1f} s", megabytes)
+    result, took, megabytes = run(folder, *arguments)
+    show(what, result["rows"], took, megabytes)
 
 
 def main():

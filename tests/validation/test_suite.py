@@ -17,6 +17,8 @@ from foldwise.validation import (
     load_great_expectations,
     validate_training,
 )
+from foldwise.validation.engine import run_expectations
+from foldwise.validation.new_rows import DEPARTURES
 from support import mixed_table
 
 
@@ -132,6 +134,31 @@ def test_departures_are_counted_over_batches_and_graded_by_their_share():
     }
     assert "2 rows, such as row 3 ('mauve'), row 150" in found["new_category", "colour"].message
     assert "3 rows" in found["broken_constraint", "ref"].message
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_departure_that_great_expectations_would_see_is_passed_over(seed):
+    table, random = read_table(mixed_table(100), ReadOptions()), np.random.default_rng(seed)
+    suite = validate_training(table.typed, table.columns, {}).suite
+    new = mixed_table(30, seed=seed)
+    for name, odd in (("size", [np.nan, -99, 99]), ("age", [-1, 999]), ("colour", [None, "teal"])):
+        new.loc[random.integers(30), name] = odd[random.integers(len(odd))]
+    check = SuiteCheck(suite)
+    check.add(new)
+    results = run_expectations(suite["expectations"], new)["results"]
+    seen = [
+        (DEPARTURES[expectation["type"]][0], expectation["kwargs"]["column"])
+        for expectation, entry in zip(suite["expectations"], results, strict=True)
+        if entry["result"].get("unexpected_count")
+    ]
+    assert [(finding.code, *finding.columns) for finding in check.findings()] == seen != []
+
+
+def test_a_callers_own_context_stays_current(table):
+    gx = load_great_expectations()
+    theirs = gx.get_context(mode="ephemeral")
+    validate_training(table.typed, table.columns, {})
+    assert gx.data_context.project_manager.get_current_project() is theirs
 
 
 def test_the_quick_import_is_lazy_and_leaves_altair_usable():

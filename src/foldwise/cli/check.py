@@ -68,7 +68,7 @@ def _text(checked: "Checked") -> str:
     if len(checked.columns) > MOST_COLUMNS_SHOWN:
         lines.append(f"... and {len(checked.columns) - MOST_COLUMNS_SHOWN:,} more; see --json.")
     if target:
-        lines += ["", f"Task: {target.task}. {target.reason}"]
+        lines += ["", f"Task: {target.task} ({target.reason})"]
         if target.classes:
             positive = f"; positive: {target.classes[target.positive or 0]}"
             lines.append(f"Classes: {listed(target.classes)}{positive * (target.task == 'binary')}")

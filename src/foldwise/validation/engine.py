@@ -3,6 +3,8 @@
 import gc
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from importlib import import_module
 from types import ModuleType
@@ -52,8 +54,7 @@ def run_expectations(expectations: list[Expectation], typed: pd.DataFrame) -> di
     names = dict.fromkeys(e["kwargs"]["column"] for e in expectations if "column" in e["kwargs"])
     aliases = {name: f"c{position}" for position, name in enumerate(names)}
     rows = typed[list(aliases)].set_axis(list(aliases.values()), axis=1)
-    with _LOCK:
-        gx = load_great_expectations()
+    with _borrowed_library() as gx:
         batch = _batch_of(gx, rows)
         aliased = [_aliased(e, aliases, typed, at) for at, e in enumerate(expectations)]
         outcome = batch.validate(
@@ -67,6 +68,19 @@ def run_expectations(expectations: list[Expectation], typed: pd.DataFrame) -> di
         "meta": {"great_expectations_version": gx.__version__, "rows": len(typed)},
         "results": [_entry(*pair) for pair in zip(expectations, results, strict=True)],
     }
+
+
+@contextmanager
+def _borrowed_library() -> Iterator[Any]:
+    """A caller who uses Great Expectations too gets their own context back."""
+    with _LOCK:
+        gx, theirs = load_great_expectations(), None
+        with suppress(gx.exceptions.DataContextRequiredError):
+            theirs = gx.data_context.project_manager.get_current_project()
+        try:
+            yield gx
+        finally:
+            gx.data_context.set_context(theirs)
 
 
 def _batch_of(gx: Any, rows: pd.DataFrame) -> Any:

@@ -1,5 +1,6 @@
 """Validation of new rows, batch by batch, against the suite that is stored with a model."""
 
+import gc
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,11 @@ from foldwise.arrays import Array
 from foldwise.findings import Finding, Severity
 from foldwise.runtime.cells import ColumnSpec
 from foldwise.validation.breaches import Breaches
-from foldwise.validation.engine import run_expectations
+from foldwise.validation.engine import Expectation, run_expectations
 from foldwise.validation.suite import BETWEEN, IN_SET, NOT_NULL, UNIQUE
 
+# The library leaves each batch in reference cycles, which would pile up over a long file.
+CELLS_BETWEEN_COLLECTIONS = 3_000_000
 DEPARTURES = {
     IN_SET: ("new_category", "The model treats such a value as unknown."),
     BETWEEN: ("out_of_range", "That is far from any training row; check the unit."),
@@ -25,7 +28,7 @@ class SuiteCheck:
     def __init__(self, suite: dict[str, Any]) -> None:
         expectations = suite.get("expectations", [])
         self._breaches = [Breaches(e) for e in expectations if "column" in e["kwargs"]]
-        self._rows = 0
+        self._rows = self._uncollected = 0
         self._hashes: dict[str, Array] = {}
 
     @property
@@ -34,12 +37,21 @@ class SuiteCheck:
         return [ColumnSpec.from_dict(spec) for spec in specs.values()]
 
     def add(self, typed: pd.DataFrame) -> None:
-        applicable = [breaches for breaches in self._breaches if breaches.column in typed]
-        if not applicable or not len(typed):
-            return
         self._rows += len(typed)
-        results = run_expectations([b.expectation for b in applicable], typed)["results"]
-        for breaches, entry in zip(applicable, results, strict=True):
+        doubtful = [
+            breaches
+            for breaches in self._breaches
+            if breaches.column in typed
+            and not _plainly_met(breaches.expectation, typed[breaches.column])
+        ]
+        if not doubtful:
+            return
+        results = run_expectations([b.expectation for b in doubtful], typed)["results"]
+        self._uncollected += len(typed) * len({breaches.column for breaches in doubtful})
+        if self._uncollected > CELLS_BETWEEN_COLLECTIONS:
+            gc.collect()
+            self._uncollected = 0
+        for breaches, entry in zip(doubtful, results, strict=True):
             values = typed[breaches.column]
             breaches.add_result(entry["result"], values)
             if breaches.expectation["type"] == UNIQUE:
@@ -64,3 +76,19 @@ class SuiteCheck:
         fails = 1 - breaches.count / self._rows < breaches.expectation["kwargs"]["mostly"]
         severity: Severity = "warning" if fails else "note"
         return Finding(code, severity, f"{breaches}. {consequence}", [breaches.column])
+
+
+def _plainly_met(expectation: Expectation, values: pd.Series) -> bool:
+    """Whether a glance settles a derived expectation.
+
+    Most batches meet all of them, and Great Expectations would take as long to say so as reading,
+    predicting and writing take together. It judges whatever is in doubt, and every constraint.
+    """
+    kind, kwargs = expectation["type"], expectation["kwargs"]
+    if values.empty or expectation["meta"]["source"] == "user":
+        return bool(values.empty)
+    if kind == BETWEEN:
+        return not (values.min() < kwargs["min_value"] or values.max() > kwargs["max_value"])
+    if kind == IN_SET:
+        return set(values.dropna().unique()).issubset(kwargs["value_set"])
+    return kind == NOT_NULL and not values.hasnans
