@@ -37,6 +37,10 @@ def test_spellings_are_one_class_and_the_positive_may_be_named_in_any():
     assert inferred([1, 2, 2], positive="2.0")[0].positive == 1
 
 
+def test_a_rare_label_among_numbers_is_a_class():
+    assert inferred([1, 2] * 40 + ["3+"] * 2)[0].classes == ["1", "2", "3+"]
+
+
 def test_blank_targets_are_counted_and_never_filled():
     _, [finding], values = inferred(["1", "0", "", "NA", " ", "1"])
     assert np.isnan(values).tolist() == [False, False, True, True, True, False]

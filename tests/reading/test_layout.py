@@ -52,6 +52,8 @@ SAME_TABLE = {
     "Excel's hint": (f"sep=,\n{CLEAN}", ["skipped_rows"]),
     "groups above": (f"Place,Measures,\n{CLEAN}", ["skipped_rows"]),
     "units": (f"{HEADER}\n,m2,USD\n{BODY}", ["skipped_rows"]),
+    "units and dashes": (f"{HEADER}\n-,-,USD\n{BODY}", ["skipped_rows"]),
+    "wide title": (f"Prices,made 2024-01-31,by us\n{CLEAN}", ["skipped_rows"]),
     "units in brackets": (f"{HEADER}\n(name),(m2),(USD)\n{BODY}", ["skipped_rows"]),
     "repeated header": (with_rows(HEADER), ["skipped_rows"]),
     "note": (f"{CLEAN}\nFigures are rounded\n", ["skipped_rows"]),

@@ -87,7 +87,7 @@ def _merged_spellings(profile: Profile, spec: ColumnSpec) -> Finding | None:
         return None
     groups = spellings(value_counts(profile.filled))
     if spec.type == "boolean":
-        truths = defaultdict(list)
+        truths: dict[float | None, list[str]] = defaultdict(list)
         for group in groups:
             truths[TRUTHS.get(label_key(group[0]))] += group
         groups = [group for truth, group in truths.items() if truth is not None]

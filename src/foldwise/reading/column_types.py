@@ -63,12 +63,14 @@ def _valued_spec(profile: Profile, spec: ColumnSpec) -> ColumnSpec | None:
     for unit in dict.fromkeys(["", _unit(profile.sample)]):
         numbers = read_numbers(pa.array(list(cells), TEXT), ".", unit)
         read = ~np.isnan(numbers)
-        if _mostly(cells, read.tolist()) and not _holds_codes(profile, numbers[read]):
+        if _mostly(cells, read.tolist(), 2 if profile.is_target else 3) and not _holds_codes(
+            profile, numbers[read]
+        ):
             return replace(spec, type="number", unit=unit)
     return None
 
 
-def _mostly(cells: Counter[str], read: list[bool]) -> bool:
+def _mostly(cells: Counter[str], read: list[bool], recurring: int = 3) -> bool:
     """Whether the cells that cannot be read are strays, and not the values of a category."""
     strays = [count for count, fits in zip(cells.values(), read, strict=True) if not fits]
     share, kinds_read = sum(strays) / cells.total(), len(cells) - len(strays)
@@ -76,7 +78,7 @@ def _mostly(cells: Counter[str], read: list[bool]) -> bool:
         return True
     if kinds_read <= FEW_VALUES:
         # In 0, 1, 2, 3+ the last is a value like the others.
-        return share <= 0.2 and (max(strays) < 3 or share < 0.02)
+        return share <= 0.2 and (max(strays) < recurring or share < 0.002)
     # Many different strays are codes, such as 85123A; a few frequent ones are such as <1.0.
     return (
         share <= 0.06

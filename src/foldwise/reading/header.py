@@ -18,6 +18,8 @@ HEAD_ROWS = 500
 # Names are looked for among this many rows that are nearly as wide as the table.
 SEARCHED_ROWS = 30
 BRACKETED = re.compile(r"[(\[（].*[)\]）]")
+# A blank, a unit in brackets, or the date in a title.
+_UNLIKE_A_NAME = re.compile(rf"^$|^{BRACKETED.pattern}$|\D\d{{4}}[-/]\d\d?[-/]\d")
 Row = list[str]
 
 
@@ -149,14 +151,14 @@ class _Top:
 
     def _rank(self, at: int, wanted: list[str]) -> tuple[int, bool, bool]:
         row = self.rows[at]
-        names = {cell for cell in row if not BRACKETED.fullmatch(cell)} - {""}
+        names = {cell for cell in row if not _UNLIKE_A_NAME.search(cell)}
         return len(names), bool(known_names(row, wanted)), self._follows_gap(at)
 
     def _reads_as_names(self, at: int, wanted: list[str]) -> bool:
         row = self.rows[at]
-        if known_names([cell for cell in row if is_word(cell)], wanted):
-            return True
         pairs = list(zip(row, self.columns(at), strict=False))
+        if known_names([cell for cell, column in pairs if column.is_stray_word(cell)], wanted):
+            return True
         numbers = [cell for cell, column in pairs if column.valued and is_value(cell)]
         counted = _is_sequence(numbers)
         votes = [column.vote(cell) for cell, column in pairs]
@@ -176,11 +178,11 @@ class _Top:
         texts = [(cell, column) for cell, column in pairs if not column.valued]
         if not marks or any(map(is_value, marks)):
             return False
-        words = [cell for cell, column in pairs if column.valued and column.is_stray_word(cell)]
-        if not texts:
-            return bool(words) or set(marks) == {"-"}
         if any(column.counts[cell] > 1 for cell, column in texts):
             return False
+        words = [cell for cell, column in pairs if column.valued and column.is_stray_word(cell)]
+        if all(cell == "-" for cell, _ in texts):
+            return bool(words) or set(marks) == {"-"}
         if len(words) == len(marks) and all(column.repeats for _, column in texts):
             return True
         return len(words) > max(1, len(marks) / 2) or any(map(BRACKETED.fullmatch, words))
@@ -252,7 +254,7 @@ class _Top:
             parts = [row[place] for row in [above, *under] if row and row[place]]
             names[place] = " ".join(parts)
         # A merged cell holds its text in its first column only.
-        groups = list(accumulate(above or [], lambda left, cell: cell or left))
+        groups = list(accumulate(above, lambda left, cell: cell or left)) if above else []
         for name, repeats in places.items():
             for place in repeats if len(repeats) > 1 else []:
                 parts = [_telling(groups, place, repeats), name]

@@ -40,7 +40,8 @@ def is_identifier(profile: Profile, spec: ColumnSpec, numbers: Array | None) -> 
         filled = numbers[~np.isnan(numbers)]
         if spec.unit or spec.clock or len(filled) < 3 or (filled != np.floor(filled)).any():
             return False
-        return _numbers_identify(spec.name, words, filled)
+        mostly_filled = len(filled) >= 0.9 * len(numbers) or _says_id(spec.name, words)
+        return mostly_filled and _numbers_identify(spec.name, words, filled)
     if spec.type not in ("category", "text") or len(profile.filled) < 3:
         return False
     distinct, count = len(profile.distinct), len(profile.filled)
@@ -74,7 +75,7 @@ def _named_id(name: str, words: list[str], distinct: int, count: int) -> bool:
 
 
 def _numbers_identify(name: str, words: list[str], numbers: Array) -> bool:
-    count, span = len(numbers), numbers.max() - numbers.min() + 1
+    count, span = len(numbers), float(numbers.max()) - float(numbers.min()) + 1
     says_id, says_number = _says_id(name, words), _says_number(name, words)
     if not (says_id or says_number):
         is_year = numbers.min() >= 1800 and numbers.max() <= 2100

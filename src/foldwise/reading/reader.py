@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -29,7 +29,7 @@ from foldwise.runtime.cell_text import column_text, name_key, tidy_name
 from foldwise.runtime.cells import ColumnSpec, find_columns, typed_cells
 from foldwise.runtime.dates import AmbiguousDate
 
-Data = Path | str | pd.DataFrame
+Data: TypeAlias = Path | str | pd.DataFrame
 
 
 def read_table(source: Data, options: ReadOptions, target: str | None = None) -> Table:

@@ -1,5 +1,6 @@
 """Formats that carry their own names and types: DataFrames, Parquet and JSON Lines."""
 
+import io
 import json
 from collections.abc import Iterator
 from datetime import date, datetime
@@ -150,7 +151,7 @@ def _json_records(file: TextFile) -> Iterator[tuple[int, dict[str, Any]]]:
                 for number, record in enumerate(json.loads(text), 1):
                     yield number, _as_record(record)
                 return
-            for number, line in enumerate(chain(start.encode().splitlines(), stream), 1):
+            for number, line in enumerate(chain(io.StringIO(start, newline=""), stream), 1):
                 if line.strip():
                     yield number, _as_record(json.loads(line))
         except (json.JSONDecodeError, TypeError, RecursionError) as error:

@@ -1,7 +1,7 @@
 """A table as it was written and as it was typed."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
@@ -77,8 +77,8 @@ class Table:
 
     def describe_layout(self) -> str:
         """How the file was read, in a line."""
-        phrases = {
-            "format": lambda kind: FORMAT_NAMES.get(kind, kind),
+        phrases: dict[str, Callable[[Any], str]] = {
+            "format": lambda kind: FORMAT_NAMES.get(kind, str(kind)),
             "sheet": "sheet '{}'".format,
             "encoding": str,
             "delimiter": lambda mark: DELIMITER_NAMES.get(mark, f"separated by {mark!r}"),

@@ -57,7 +57,7 @@ def cell_text(cell: Any, decimal: str = ".") -> str | None:
     if pd.isna(cell):
         return None
     if isinstance(cell, float | np.floating):
-        whole = abs(cell) < EXACT_WHOLE and cell == int(cell)
+        whole = abs(float(cell)) < EXACT_WHOLE and cell == int(cell)
         return str(int(cell)) if whole else str(cell).replace(".", decimal)
     if isinstance(cell, datetime) and cell.tzinfo is None and cell.time() == time():
         return cell.date().isoformat()

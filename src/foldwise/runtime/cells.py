@@ -100,7 +100,12 @@ def typed_rows(raw: pd.DataFrame, specs: Sequence[ColumnSpec]) -> pd.DataFrame:
     places = find_columns(raw.columns, specs)
     if absent := [spec.name for spec in specs if spec.name not in places]:
         raise MissingColumns(absent)
-    typed = {spec.name: typed_cells(raw.iloc[:, places[spec.name]], spec) for spec in specs}
+    # Walking all columns is quicker than picking each, but for a few out of very many.
+    if raw.shape[1] > 2 * len(specs):
+        raw = raw.iloc[:, list(places.values())]
+        places = {name: place for place, name in enumerate(places)}
+    columns = [cells for _, cells in raw.items()]
+    typed = {spec.name: typed_cells(columns[places[spec.name]], spec) for spec in specs}
     return pd.DataFrame(typed, index=raw.index, copy=False)
 
 
