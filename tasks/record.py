@@ -4,6 +4,7 @@ from pathlib import Path
 
 from foldwise.report.modelling import render_report
 from foldwise.result import Modelled, Promotion
+from foldwise.selection.jobs import one_thread
 from foldwise.tasks.step import step
 from foldwise.tracking import record
 from foldwise.tracking.runs import Run
@@ -25,9 +26,10 @@ def write_report(
     run: Run, modelled: Modelled, promotion: Promotion, logged: record.LoggedModels
 ) -> Path:
     shipped, problem = logged.shipped, modelled.dataset.training.problem
-    page = render_report(
-        modelled, promotion, run.id, shipped.uri, shipped.bytes, logged.microseconds_per_row
-    )
+    with one_thread():
+        page = render_report(
+            modelled, promotion, run.id, shipped.uri, shipped.bytes, logged.microseconds_per_row
+        )
     path = Workspace(problem.workspace).report_path(problem.model_name, run.id)
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8")

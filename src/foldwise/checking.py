@@ -7,13 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from foldwise.data_selection import TooFewRows, chosen_rows, load_dataset
+from foldwise.data_selection import chosen_rows, load_dataset
 from foldwise.diagnostics import diagnose, usable_columns
 from foldwise.evaluation.metrics import defined
 from foldwise.findings import Finding
 from foldwise.problem import Problem
 from foldwise.reading import ReadOptions, Table, read_table
 from foldwise.runtime.cells import ColumnSpec
+from foldwise.sides import TooFewRows
 from foldwise.target import Target, infer_target
 from foldwise.validation import enforce_constraints
 

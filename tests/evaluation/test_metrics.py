@@ -54,13 +54,13 @@ def test_an_undefined_metric_is_none():
 def coverage(errors_of, units, ordered=False):
     """How often the interval holds the true mean squared error of 1."""
     held = 0
-    for seed in range(150):
+    for seed in range(400):
         errors = errors_of(np.random.default_rng(seed))
         found = Resampler(units, ordered, seed).estimate(
             METRICS["mse"], Answers(errors, 0 * errors)
         )
         held += found.low <= 1 <= found.high
-    return held / 150
+    return held / 400
 
 
 def test_intervals_cover_the_truth_when_whole_groups_are_resampled():

@@ -29,7 +29,7 @@ def test_dates_become_their_parts():
     encoder = Encoder([ColumnSpec("at", "datetime")])
     matrix = encoder.fit_transform(days.to_frame("at")) * encoder.scales_ + encoder.centres_
     found = named(encoder, matrix)
-    np.testing.assert_allclose(found["at (weekday)"], days.dt.weekday, atol=1e-9)
+    np.testing.assert_allclose(found["at (weekday)"], days.dt.day_of_week, atol=1e-9)
     np.testing.assert_allclose(found["at (month)"], days.dt.month)
     np.testing.assert_allclose(found["at (day of month)"], days.dt.day)
     np.testing.assert_allclose(found["at (hour)"], days.dt.hour + 0.5)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from foldwise.runtime.cells import ColumnSpec
 # Japanese and Chinese are written without spaces, so their words are pairs of characters.
 WORD = re.compile(r"(?=([\u3040-\u9fff]{2}))|([^\W\u3040-\u9fff]+)")
 LONGEST_TEXT = 500
+MOST_PAIRED_DATES = 4
 SECONDS_A_DAY = 86_400
 
 
@@ -65,6 +67,10 @@ def columnar(typed: pd.DataFrame, columns: list[ColumnSpec]) -> Columnar:
             if spec.type == "text":
                 lengths = np.array([len(value) for value in of.values])
                 numbers.append((name, f"{name} (length)", lengths[of.codes]))
+    # A model would need huge opposite weights to work out a duration for itself.
+    dates = [entry for entry in numbers if entry[1] == f"{entry[0]} (days)"][:MOST_PAIRED_DATES]
+    for (first, _, start), (second, _, end) in combinations(dates, 2):
+        numbers.append((second, f"{second} (days after {first})", end - start))
     matrix = np.empty((len(typed), len(numbers)))
     for position, (_, _, values) in enumerate(numbers):
         matrix[:, position] = values

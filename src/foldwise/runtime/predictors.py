@@ -2,6 +2,7 @@
 
 import zlib
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -33,12 +34,14 @@ class BoostedTrees:
     def __getstate__(self) -> dict[str, Any]:
         return {"packed": self.packed, "trees": self.trees}
 
-    def predict(self, X: Matrix) -> Matrix:
-        if "_booster" not in vars(self):
-            from lightgbm import Booster
+    @cached_property
+    def booster(self) -> Any:
+        from lightgbm import Booster
 
-            self._booster = Booster(model_str=zlib.decompress(self.packed.tobytes()).decode())
-        return np.asarray(self._booster.predict(X, raw_score=True, num_threads=1))
+        return Booster(model_str=zlib.decompress(self.packed.tobytes()).decode())
+
+    def predict(self, X: Matrix) -> Matrix:
+        return np.asarray(self.booster.predict(X, raw_score=True, num_threads=1))
 
 
 @dataclass

@@ -114,7 +114,8 @@ def log_outcome(run: Run, modelled: Modelled, logged: LoggedModels) -> None:
             "model_bytes": logged.shipped.bytes,
             "microseconds_per_row": logged.microseconds_per_row,
         }
-        | {f"test_{each}": estimate.value for each, estimate in evaluation.scores.items()},
+        | {f"test_{each}": estimate.value for each, estimate in evaluation.scores.items()}
+        | _interval_metrics(modelled),
         tags={
             "verdict": evaluation.verdict,
             "scores_are_of": "evaluated_model" if modelled.refitted else "model",
@@ -130,6 +131,15 @@ def log_outcome(run: Run, modelled: Modelled, logged: LoggedModels) -> None:
         write(_cv_table(families))
     for entry in families[:MOST_CHILD_RUNS]:
         _log_family(run, entry, metric, board.weights.get(entry.name, 0.0))
+
+
+def _interval_metrics(modelled: Modelled) -> dict[str, float]:
+    if modelled.model.classes:
+        return {}
+    held = modelled.dataset.holdout
+    low, high = modelled.model.decision.interval(modelled.evaluation.predictions, held.table)
+    covered = (low <= held.y) & (held.y <= high)
+    return {"interval_coverage": covered.mean(), "interval_width": (high - low).mean()}
 
 
 def _log_family(run: Run, entry: Entry, metric: str, weight: float) -> None:
