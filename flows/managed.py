@@ -1,5 +1,6 @@
 """Flows that find their own server, and their link to an MLflow run."""
 
+import gc
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +19,7 @@ from foldwise.errors import InputError
 from foldwise.prefect_server import is_private, prefect_server
 from foldwise.problem import Problem
 from foldwise.tracking.runs import KILLED_CAUSE, Run, tracked_run
+from foldwise.tracking.store import import_mlflow
 from foldwise.workspace import Workspace, causes
 
 P = ParamSpec("P")
@@ -37,7 +39,9 @@ class ManagedFlow(Flow[P, R]):
             with prefect_server(workspace) as url, _explaining_faults(url, workspace):
                 workspace.prepare()
                 require_server(url)
-                return super().__call__(*args, **kwargs)
+                with rare_collections():
+                    import_mlflow()  # while the server starts
+                    return super().__call__(*args, **kwargs)
 
         def with_options(self, **options):
             changed = super().with_options(**options)
@@ -68,6 +72,17 @@ def managed_flow(name: str, **options: Any) -> Callable[[Callable[P, R]], Flow[P
     """
     defaults: dict[str, Any] = {"validate_parameters": False, "persist_result": False}
     return lambda function: ManagedFlow(function, name=name, **defaults | options)
+
+
+@contextmanager
+def rare_collections() -> Iterator[None]:
+    """Looking for garbage among the libraries' long-lived objects doubles their import time."""
+    before = gc.get_threshold()
+    gc.set_threshold(max(before[0], 200_000) if before[0] else 0, *before[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def _summary(value: Any) -> Any:

@@ -23,7 +23,7 @@ from foldwise import __version__
 from foldwise.credentials import redacted
 from foldwise.data_selection import load_dataset
 from foldwise.errors import InputError, unknown_name
-from foldwise.flows.managed import managed_flow, require_server
+from foldwise.flows.managed import managed_flow, rare_collections, require_server
 from foldwise.flows.modelling import modelling_flow
 from foldwise.flows.scoring import scoring_flow
 from foldwise.prefect_server import is_private, prefect_server
@@ -144,7 +144,7 @@ def _progress_in_the_ui() -> Iterator[None]:
     progress.handlers, progress.propagate = [forwarder], False
     progress.setLevel(logging.INFO)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), rare_collections():
             yield
     finally:
         progress.handlers, level, progress.propagate = before
@@ -167,6 +167,7 @@ def serve_schedule(
         workspace.prepare()
         require_server(url)
         guard_name(workspace, problem.model_name, problem.target)
+        _warn_of_bad_data(problem)
         runner = _runner(workspace)
         for flow, schedule in plans:
             runner.add_flow(
@@ -186,6 +187,14 @@ def serve_schedule(
         with suppress(KeyboardInterrupt):
             asyncio.run(runner.start())
     return [f"{flow.name}/{name}" for flow, _ in plans]
+
+
+def _warn_of_bad_data(problem: Problem) -> None:
+    """Better now than at night; but the file may yet arrive, so the schedule is served anyway."""
+    try:
+        load_dataset(problem)
+    except InputError as error:
+        progress.warning(f"warning: a run would fail as things are. {error.problem} {error.hint}")
 
 
 def _schedule(cron: str, timezone: str) -> Schedule:

@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+import traceback
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import timedelta
@@ -12,6 +13,7 @@ import joblib
 import numpy as np
 import pandas as pd
 from prefect.cache_policies import CacheKeyFnPolicy
+from prefect.transactions import Transaction
 
 from foldwise.dataset import Training
 from foldwise.software import fingerprint_with_software
@@ -44,6 +46,8 @@ class FamilyCache:
             "cache_expiration": EXPIRY,
             "persist_result": True,
             "result_storage": self.workspace.cache,
+            "retries": 1,
+            "retry_condition_fn": _was_unreadable,
         }
 
     @cached_property
@@ -60,6 +64,12 @@ class FamilyCache:
         options = {k: v for k, v in training.problem.settings().items() if k not in places}
         specs = [asdict(training.columns[name]) for name in training.features]
         return [content.hexdigest(), options, specs, asdict(training.target), training.metric.name]
+
+
+def _was_unreadable(task: Any, task_run: Any, state: Any) -> bool:
+    """Prefect finds a result and then reads it; in between, another run may rewrite or sweep it."""
+    frames = traceback.walk_tb(getattr(state.data, "__traceback__", None))
+    return any(frame.f_code is Transaction.read.__code__ for frame, _ in frames)
 
 
 def sweep(workspace: Workspace) -> None:

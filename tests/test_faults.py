@@ -12,12 +12,12 @@ from contextlib import ExitStack, closing
 
 import pandas as pd
 import pytest
-from processes import assert_all_end, dead_port, descendants, names_in, started, wait_for
 
 from foldwise.tracking.models import load_model
 from foldwise.tracking.registry import champion_of, versions_of
 from foldwise.tracking.store import open_store
 from foldwise.workspace import Workspace
+from processes import assert_all_end, dead_port, descendants, names_in, started, wait_for
 from support import FOLDWISE, foldwise, foldwise_json, mixed_table
 
 

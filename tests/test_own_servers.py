@@ -8,8 +8,9 @@ from pathlib import Path
 import httpx
 import pandas as pd
 from mlflow import MlflowClient
-from processes import free_port, started, wait_for
 
+from foldwise.workspace import Workspace
+from processes import free_port, started, wait_for
 from support import foldwise, foldwise_json, mixed_table
 
 PASSWORDS = {"mlflow": "mlflow-pass-9182", "prefect": "prefect-pass-7364", "s3": "s3-key-5546"}
@@ -41,6 +42,8 @@ def test_own_servers(trained, tmp_path, bare_environment):
         "PREFECT_API_AUTH_STRING": login,
         "AWS_SECRET_ACCESS_KEY": PASSWORDS["s3"],
     }
+    for library in ("mlflow", "prefect"):  # spares each server its migrations
+        Workspace(servers).create_database(servers / f"{library}.db", library)
     scripts = Path(sys.executable).parent
     mlflow = [scripts / "mlflow", "server", "--workers", 1, "--port", mlflow_port]
     prefect = [scripts / "prefect", "server", "start", "--no-ui", "--port", prefect_port]

@@ -4,9 +4,8 @@ import subprocess
 import sys
 from contextlib import closing
 
-from processes import dead_port, names_in
-
 from foldwise.workspace import Workspace
+from processes import dead_port, names_in
 
 TWO_WORKSPACES = """
 import json, os, sys

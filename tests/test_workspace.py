@@ -7,6 +7,7 @@ import pytest
 
 from foldwise.errors import InputError
 from foldwise.schemas.__main__ import migrated_schema
+from foldwise.tracking.store import prepare_store
 from foldwise.workspace import SCHEMAS, Workspace, replacing
 
 
@@ -64,6 +65,14 @@ def test_a_full_database_is_explained_through_a_library_s_wrapping(tmp_path):
 def test_other_errors_are_not_blamed_on_the_disk(tmp_path):
     with pytest.raises(FileNotFoundError), Workspace(tmp_path).explaining_faults():
         Path(tmp_path, "absent").read_text()
+
+
+def test_a_damaged_store_is_named(tmp_path):
+    workspace = Workspace(tmp_path)
+    workspace.prepare()
+    workspace.database.write_text("not a database" * 100)
+    with pytest.raises(InputError, match="is damaged"):
+        prepare_store(workspace)
 
 
 def described(sql):

@@ -28,6 +28,8 @@ SQLITE_FAULTS = {
     sqlite3.SQLITE_IOERR: errno.ENOSPC,
     sqlite3.SQLITE_READONLY: errno.EROFS,
     sqlite3.SQLITE_CANTOPEN: errno.EACCES,
+    sqlite3.SQLITE_CORRUPT: errno.EBADMSG,
+    sqlite3.SQLITE_NOTADB: errno.EBADMSG,
 }
 
 
@@ -123,14 +125,27 @@ class Workspace:
                     raise explanation from None
             raise
 
+    def _holds(self, path: Path) -> bool:
+        """The folders above count too: making the workspace may fail at any of them."""
+        return path.is_relative_to(self.root) or self.root.is_relative_to(path)
+
     def _explain(self, error: BaseException) -> InputError | None:
         code = getattr(error, "errno", None)
         if isinstance(error, sqlite3.Error):
             code = SQLITE_FAULTS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+        path = getattr(error, "filename", None)
+        if isinstance(path, str) and not self._holds(Path(path).absolute()):
+            return None
+        if code == errno.EBADMSG:
+            return InputError(
+                f"A database under {self.home} is damaged: {error}.",
+                "Restore the workspace from a backup, or choose another folder with --workspace.",
+            )
         # A failed folder copy keeps only the text of its errors.
         if code in NO_SPACE or os.strerror(errno.ENOSPC) in str(error):
             return InputError(
-                f"The workspace {self.root} cannot be written: the disk is full ({error}).",
+                f"The workspace {self.root} cannot be written: "
+                f"the disk is full or failing ({error}).",
                 "Free some space ('foldwise prune' removes old models), or use --workspace.",
             )
         if code in NO_RIGHT:

@@ -3,12 +3,12 @@ import signal
 
 import httpx
 import pytest
-from processes import assert_all_end, descendants, started, wait_for
 
 from foldwise.errors import InputError
 from foldwise.flows.scheduled import retraining_flow, serve_schedule
 from foldwise.tracking.models import load_model
 from foldwise.workspace import Workspace
+from processes import assert_all_end, descendants, started, wait_for
 from support import FOLDWISE, mixed_table
 
 PROBLEM = 'data = "rows.csv"\ntarget = "y"\nmodels = "logistic"\n'

@@ -1,9 +1,10 @@
 import os
+import shutil
 import time
 from datetime import timedelta
 
 import pytest
-from processes import names_in
+from prefect.transactions import Transaction
 from sklearn.linear_model import LogisticRegression
 
 from foldwise import Problem, software
@@ -13,6 +14,7 @@ from foldwise.tasks import caching
 from foldwise.tasks.caching import FamilyCache
 from foldwise.tasks.step import step
 from foldwise.workspace import Workspace
+from processes import names_in
 from support import mixed_table
 
 TABLE = mixed_table(200)
@@ -72,6 +74,21 @@ def test_a_half_written_result_is_computed_again(computes, tmp_path):
     [stored] = Workspace(tmp_path).cache.iterdir()
     stored.write_bytes(stored.read_bytes()[:50])
     assert computes() and not computes()
+
+
+def test_a_result_that_goes_just_before_it_is_read_is_computed_again(
+    computes, tmp_path, monkeypatch
+):
+    computes()
+    begin = Transaction.begin
+
+    def begin_and_lose_the_result(transaction):
+        begin(transaction)
+        if transaction.is_committed():
+            shutil.rmtree(Workspace(tmp_path).cache)
+
+    monkeypatch.setattr(Transaction, "begin", begin_and_lose_the_result)
+    assert computes()
 
 
 def test_a_user_s_estimator_is_never_cached(computes):

@@ -7,13 +7,13 @@ import time
 from contextlib import ExitStack
 
 import pytest
-from processes import dead_port, started, wait_for
 
 from foldwise import InputError, Problem, software
 from foldwise.data_selection import load_dataset
 from foldwise.flows import modelling_flow
 from foldwise.tasks import cluster as cluster_module
 from foldwise.tasks.cluster import dask_workers
+from processes import dead_port, started, wait_for
 from support import mixed_table
 
 distributed = pytest.importorskip("distributed")

@@ -9,7 +9,6 @@ import mlflow.pyfunc
 import pandas as pd
 import pytest
 from packaging.requirements import Requirement
-from processes import snapshot
 
 from foldwise import Problem
 from foldwise.errors import InputError
@@ -18,6 +17,7 @@ from foldwise.tracking.models import load_model, model_folder
 from foldwise.tracking.registry import champion_of
 from foldwise.tracking.store import open_store
 from foldwise.workspace import Workspace
+from processes import snapshot
 from support import mixed_table
 
 PREDICT = """

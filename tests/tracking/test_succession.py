@@ -5,7 +5,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-from processes import snapshot
 
 from foldwise import InputError, Problem
 from foldwise.cli.entry import outcome_of
@@ -14,6 +13,7 @@ from foldwise.tracking.models import load_model, model_folder
 from foldwise.tracking.registry import aliases_of, versions_of
 from foldwise.tracking.store import open_store
 from foldwise.workspace import Workspace
+from processes import snapshot
 from support import mixed_table
 
 TABLE = mixed_table(600).assign(key=range(600))

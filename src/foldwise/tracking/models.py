@@ -1,20 +1,22 @@
-"""Log a model so that plain MLflow can load it anywhere, and load one back."""
+"""Log a model, and find one again by its name or URI."""
 
 import os
 import re
 import shutil
 import sqlite3
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from json import JSONDecodeError
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlparse
+from zipfile import BadZipFile
 
 from foldwise.credentials import redacted
 from foldwise.errors import InputError
 from foldwise.tracking.liveness import scratch_folder
+from foldwise.tracking.pyfunc import STORED, save_pyfunc
 from foldwise.tracking.registry import CHAMPION, champion_of, no_champion
 from foldwise.tracking.store import (
     Store,
@@ -30,10 +32,6 @@ if TYPE_CHECKING:
     from foldwise.runtime.model import Model
     from foldwise.tracking.runs import Run
 
-PACKAGE = Path(__file__).parents[1]
-LOADER = "foldwise_model"
-STORED = Path("data", "model")
-
 
 @dataclass(frozen=True)
 class LoggedModel:
@@ -42,14 +40,14 @@ class LoggedModel:
 
 
 def log_model(
-    run: "Run", model: "Model", name: str, extra_files: Mapping[str, str | Path], staging: Path
+    run: "Run", model: "Model", name: str, extra_files: Mapping[str, str | Path], folder: Path
 ) -> LoggedModel:
     from mlflow.entities import LoggedModelOutput
 
     client = run.store.client
     model_id = client.create_logged_model(run.experiment_id, name, run.id).model_id
     try:
-        folder = save_pyfunc(model, staging, run.id, model_id)
+        save_pyfunc(model, folder, run.id, model_id)
         for file_name, content in extra_files.items():
             data = content.read_bytes() if isinstance(content, Path) else content.encode()
             (folder / file_name).write_bytes(data)
@@ -60,54 +58,6 @@ def log_model(
     client.finalize_logged_model(model_id, "READY")
     client.log_outputs(run.id, [LoggedModelOutput(model_id, step=0)])
     return LoggedModel(f"models:/{model_id}", folder_bytes(folder / STORED))
-
-
-def save_pyfunc(
-    model: "Model", staging: Path, run_id: str | None = None, model_id: str | None = None
-) -> Path:
-    """Write the model, its code and its requirements as an MLflow model under `staging`."""
-    import mlflow.pyfunc
-    from mlflow.models import Model as Description
-
-    from foldwise.runtime.storage import requirements, save_model
-
-    stored, folder = staging / STORED.name, staging / "pyfunc"
-    stored.mkdir()
-    save_model(model, stored)
-    shipped = staging / "shipped" / "foldwise"
-    # Estimators are shipped always: they are small, and a model may hold one at any depth.
-    for part in ("runtime", "estimators"):
-        shutil.copytree(
-            PACKAGE / part, shipped / part, ignore=shutil.ignore_patterns("__pycache__")
-        )
-    (shipped / "__init__.py").touch()
-    shutil.copyfile(PACKAGE / "tracking" / "pyfunc_loader.py", staging / f"{LOADER}.py")
-    # It warns that no input example is given: that would put a row of the user's in the model.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        mlflow.pyfunc.save_model(
-            str(folder),
-            loader_module=LOADER,
-            data_path=str(stored),
-            code_paths=[str(staging / f"{LOADER}.py"), str(shipped.parent)],
-            signature=_signature(model),
-            pip_requirements=requirements(model),
-            mlflow_model=Description(run_id=run_id, model_id=model_id),
-        )
-    return folder
-
-
-def _signature(model: "Model") -> Any:
-    """MLflow enforces it before the model sees a cell, so it leaves the types to the model, and
-    lets a column whose header was tidied come under either name."""
-    from mlflow.models import ModelSignature
-    from mlflow.types.schema import AnyType, ColSpec, Schema
-
-    written_as = model.layout.get("written_as", {})
-    columns: list[Any] = []
-    for column in model.columns:
-        names = dict.fromkeys([column.name, written_as.get(column.name) or column.name])
-        columns += [ColSpec(AnyType(), name, required=len(names) == 1) for name in names]
-    return ModelSignature(Schema(columns))
 
 
 def folder_bytes(folder: Path) -> int:
@@ -129,6 +79,11 @@ def load_model(workspace: Workspace, reference: str) -> tuple["Model", str]:
             return load_stored(folder / STORED), uri
         except NewerFormat as error:
             raise InputError(str(error), "Upgrade foldwise.") from None
+        except (OSError, JSONDecodeError, BadZipFile) as error:
+            raise InputError(
+                redacted(f"The files of the model {reference} are damaged: {error}."),
+                "Restore them from a backup, or roll back with 'foldwise promote NAME VERSION'.",
+            ) from None
 
 
 @contextmanager

@@ -28,8 +28,6 @@ MLFLOW_DEFAULTS = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     # It would print the server's address, credentials included.
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-    "MLFLOW_UV_AUTO_DETECT": "false",
-    "MLFLOW_LOG_UV_FILES": "false",
 }
 # MLflow stores these as absolute paths.
 LOCATIONS = [
@@ -131,6 +129,11 @@ def prepare_store(workspace: Workspace) -> str:
         with suppress(OSError):  # the user's own mlflow.db is there, or links are not possible
             (workspace.root / "mlflow.db").symlink_to("mlruns/mlflow.db")
     return uri
+
+
+def import_mlflow() -> None:
+    """Do the slow part of opening a store ahead of time."""
+    import mlflow.store.tracking.sqlalchemy_store  # noqa: F401
 
 
 @contextmanager
