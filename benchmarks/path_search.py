@@ -178,6 +178,7 @@ def on_matrix(options):
 
 
 def scaling(options):
+    """One fold. The memory is what NumPy and Python hold; libsvm's cache adds up to 200 MB."""
     header("Family", "Rows", "Seconds", "Growth", "Expected", "Peak memory, MB", "Table, MB")
     sizes = {"knn": (4_000, "up to 100x"), "svm": (1_000, "100x or more")}
     for family in options.only:
@@ -185,13 +186,14 @@ def scaling(options):
         if family == "svm":
             grid = {"C": [0.3, 1], "gamma": [0.01, 0.03]}
         fewest, expected = sizes.get(family, (20_000, "10x"))
-        search = PathSearchCV(model, grid, scoring=scoring, refit=False)
         times = []
         for rows in (fewest, 10 * fewest):
             X, y = matrix(rows, 30, scoring != "r2")
+            split = next(KFold(5).split(X))
+            search = PathSearchCV(model, grid, scoring=scoring, refit=False, cv=[split])
             times.append(timed(search, X, y)[0])
             tracemalloc.start()
-            clone(search).set_params(cv=[next(KFold(5).split(X))]).fit(X, y)
+            search.fit(X, y)
             peak = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
             growth = (f"{times[1] / times[0]:.0f}x", expected) if times[1:] else ("", "")

@@ -7,6 +7,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from joblib import cpu_count
 from scipy import sparse
 from sklearn import config_context
 from sklearn.base import clone
@@ -23,6 +24,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from foldwise import PathSearchCV
 from foldwise.search.stacked_metrics import STACKED_METRICS
@@ -89,6 +91,20 @@ def test_scores_do_not_depend_on_the_workers(table):
     )
     key = "mean_test_score"
     np.testing.assert_array_equal(alone.cv_results_[key], shared.cv_results_[key])
+
+
+@pytest.mark.parametrize("model", [Ridge(), Ridge(solver="svd")], ids=["threads", "processes"])
+def test_workers_share_the_cores(table, model, monkeypatch):
+    # joblib passes these on to its workers, in place of a share of the cores.
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        monkeypatch.delenv(name, raising=False)
+
+    def threads(y, predicted):
+        return max(pool["num_threads"] for pool in threadpool_info())
+
+    with threadpool_limits(cpu_count()):
+        search = PathSearchCV(model, ALPHAS, scoring=make_scorer(threads), n_jobs=2).fit(*table())
+    assert search.best_score_ <= max(1, cpu_count() // 2)
 
 
 @pytest.mark.parametrize("labels", [None, [0, 1], ["no", "yes"], [1, 2], [-1.0, 1.0], list("abc")])

@@ -46,8 +46,10 @@ def _descend(
 ) -> tuple[Point, int]:
     was_stuck = False
     for taken in range(most_steps):
-        # A warm start may pass the test untouched, and would then lag ever further behind.
-        if _is_solved(point, penalty, tolerance if taken else SMALLEST_TOLERANCE):
+        # Where the classes separate, slopes shrink with the objective, and so must the tolerance.
+        # A warm start may pass even that untouched, and would then lag ever further behind.
+        share = min(1.0, 4 * (point.loss + penalty.of(point.weights))) if taken else 0.0
+        if _is_solved(point, penalty, max(share * tolerance, SMALLEST_TOLERANCE)):
             return point, taken
         if not taken:
             steps.begin(point)

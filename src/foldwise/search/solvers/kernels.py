@@ -63,8 +63,8 @@ class Kernels:
     def _finish(self, base: Array, gamma: float, out: Array) -> Array:
         np.multiply(base, 1.0 if self._kind == "linear" else gamma, out=out)
         if self._kind == "rbf":
-            # exp is many times slower where it underflows, and libsvm keeps only 32 bits.
-            np.exp(np.maximum(out, -700, out=out), out=out)
+            # exp is ten times slower where it underflows.
+            np.exp(np.clip(out, -700, 0, out=out), out=out)
         elif self._kind == "poly":
             out += self._coef0
             factor = out.copy()
