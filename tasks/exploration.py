@@ -8,7 +8,7 @@ from foldwise.exploration.analysis import Encoded, Explored, encode, explore
 from foldwise.exploration.options import ExploreOptions
 from foldwise.exploration.result import ExploreResult
 from foldwise.exploration.selection import Selected, select_table
-from foldwise.prediction import _names_that_give_way
+from foldwise.prediction import names_that_give_way
 from foldwise.report.exploration import render_exploration
 from foldwise.tasks.step import step
 from foldwise.tracking.runs import Run
@@ -44,7 +44,7 @@ def find_structure(selected: Selected, encoded: Encoded, options: ExploreOptions
 def write_rows(explored: Explored, options: ExploreOptions, output: Path) -> None:
     """The rows as they were written, with their cluster and components."""
     rows, added = explored.selected.table.as_written(), explored.added
-    rows = rows.rename(columns=_names_that_give_way(rows, added))
+    rows = rows.rename(columns=names_that_give_way(rows, added))
     with table_writer(output, never_over=[options.data]) as write:
         for start in range(0, len(rows), ROWS_WRITTEN_AT_ONCE):
             part = slice(start, start + ROWS_WRITTEN_AT_ONCE)

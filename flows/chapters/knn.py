@@ -64,8 +64,8 @@ def exercise(lesson: Lesson, points: pd.DataFrame, settings: Settings) -> None:
     lesson.record(agreement=min(agreements))
     lesson.section(
         "NumPy beside scikit-learn",
-        f"At every k, the two agree on at least {min(agreements):.1%} of a grid of "
-        f"{len(plane.grid):,} points.",
+        f"The two agree on {min(agreements):.1%} of a grid of {len(plane.grid):,} points, at the "
+        "k where they agree least.",
         Figures(in_numpy + in_sklearn, columns=len(in_numpy)),
     )
 

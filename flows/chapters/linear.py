@@ -109,9 +109,10 @@ def exercise(lesson: Lesson, houses: pd.DataFrame, settings: Settings) -> None:
     ]
     lesson.section(
         "The hold-out method",
-        f"Fitted on {len(y_train)} rows, the line's mean squared error is {errors['train_mse']:.2f} "
-        f"there, and {errors['test_mse']:.2f} on the {len(y_test)} rows that it never saw. Only the "
-        "second says how it does on new rows, and it moves with the split: try another seed. "
+        f"Fitted on {len(y_train)} rows, the line has a mean squared error there of "
+        f"{errors['train_mse']:.2f}. On the {len(y_test)} rows that it never saw, it has "
+        f"{errors['test_mse']:.2f}. Only the second says how it does on new rows, and it moves "
+        "with the split: try another seed. "
         "Residuals should be a shapeless band around zero; a pattern is something the line misses.",
         Figures(
             [
@@ -143,4 +144,5 @@ CHAPTER = Chapter(
         "train_mse": Published(44.983, 5e-4),
         "test_mse": Published(40.412, 5e-4),
     },
+    problem={"target": "MEDV", "task": "regression", "models": "linear"},
 )

@@ -156,7 +156,8 @@ def exercise(lesson: Lesson, passengers: pd.DataFrame, settings: Settings) -> No
         "Evaluation",
         "Recall is the share of survivors that the model finds, precision the share of its "
         "predicted survivors who did survive, and F their harmonic mean. Accuracy flatters: naming "
-        f"the commoner outcome for everybody already scores {lesson.results['majority_accuracy']:.1%}. "
+        "the commoner outcome for everybody already scores "
+        f"{lesson.results['majority_accuracy']:.1%}. "
         "Lowering the threshold buys recall and pays in precision.",
         Table(["predicting from", "accuracy", "recall", "precision", "F"], rows),
         Figures(
@@ -197,4 +198,5 @@ CHAPTER = Chapter(
         "fare_accuracy": Published(0.6655, 1e-4),
         "two_feature_accuracy": Published(0.7688, 1e-4),
     },
+    problem={"target": "Survived", "models": "logistic", "rule": "Sex == female"},
 )

@@ -164,16 +164,16 @@ def exercise(lesson: Lesson, table: pd.DataFrame, settings: Settings) -> None:
         Figures([*curves, *fits]),
     )
 
-    bases = [
-        *(PolynomialFeatures(d, include_bias=False) for d in degrees),
-        *(GaussianBasis(n) for n in sizes),
-        *(SplineTransformer(n_knots=n, include_bias=False) for n in range(3, 9)),
-    ]
-    model = Pipeline([("basis", bases[0]), ("fit", Ridge())])
-    choices = {"basis": bases, "fit__alpha": np.logspace(-10, 1, 12)}
+    bases = {f"a polynomial of degree {d}": model[0] for d, model in polynomials.items()}
+    bases |= {f"{n} Gaussians": model[0] for n, model in gaussians.items()}
+    bases |= {f"B-splines on {n} knots": SplineTransformer(n_knots=n) for n in range(3, 9)}
+    strengths = np.logspace(-10, 1, 12)
+    choices = [{"basis": [basis], "fit__alpha": strengths} for basis in bases.values()]
+    model = Pipeline([("basis", "passthrough"), ("fit", Ridge())])
     search = PathSearchCV(model, choices, scoring="neg_mean_squared_error", cv=folds).fit(X, y)
-    basis, strength = search.best_params_["basis"], search.best_params_["fit__alpha"]
-    found = tried("basis and λ by CV", search.best_estimator_, basis=str(basis), strength=strength)
+    basis = list(bases)[search.best_index_ // len(strengths)]
+    strength = search.best_params_["fit__alpha"]
+    found = tried("basis and λ by CV", search.best_estimator_, basis=basis, strength=strength)
     lesson.record(best_test_mse=found[1])
     lesson.section(
         "Choosing the basis too",

@@ -84,8 +84,8 @@ def exercise(lesson: Lesson, tumours: pd.DataFrame, settings: Settings) -> None:
     lesson.section(
         "How much each component holds",
         f"The {X.shape[1]} features are standardised first, on the {len(X_train)} training rows "
-        f"alone, or the one in the largest units would win. Two components hold {cumulative[1]:.1%} "
-        f"of the variance, and {enough} reach {settings.ratio:.0%}.",
+        f"alone, or the one in the largest units would win. Two components hold "
+        f"{cumulative[1]:.1%} of the variance, and {enough} reach {settings.ratio:.0%}.",
         Figures(
             [
                 Chart("Contribution ratio", "component", "ratio", [Columns(order, ratios)]),

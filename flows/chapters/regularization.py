@@ -39,10 +39,10 @@ def load(path: Path | None, settings: Settings) -> pd.DataFrame:
     """`file` is 1 for the exam scores and 2 for the microchip tests."""
     if path is None:
         random = np.random.default_rng(settings.seed)
-        exams, chips = random.uniform(30, 100, (100, 2)), random.uniform(-1, 1, (118, 2))
+        exams, chips = random.uniform(30, 100, (100, 2)), random.uniform(-0.8, 1.1, (118, 2))
         admitted = random.random(100) < sigmoid(0.2 * (exams.sum(axis=1) - 125))
-        off_centre = ((chips - 0.1) ** 2).sum(axis=1) + 0.5 * chips.prod(axis=1)
-        accepted = random.random(118) < sigmoid(7 * (0.6 - off_centre))
+        off_centre = ((chips - 0.15) ** 2).sum(axis=1) + 0.5 * chips.prod(axis=1)
+        accepted = random.random(118) < sigmoid(6 * (0.5 - off_centre))
         parts = [points_table(exams, admitted), points_table(chips, accepted)]
     elif path.is_file() and path.name not in FILES:
         return read_columns(path, [*POINT, "label", "file"])

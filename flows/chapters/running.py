@@ -6,8 +6,12 @@ from typing import Any
 
 from prefect import Flow
 
-from foldwise.course.chapter import Chapter, ChapterResult
+from foldwise import tasks
+from foldwise.course import Chapter, ChapterResult, Lesson
+from foldwise.course.epilogue import add_epilogue
+from foldwise.errors import InputError
 from foldwise.flows.managed import flow_tracked_run, managed_flow
+from foldwise.problem import Problem
 from foldwise.tasks.chapters import record_chapter, select_chapter_data, work_exercise
 from foldwise.workspace import Workspace
 
@@ -26,7 +30,28 @@ def chapter_flow(chapter: Chapter[Any]) -> Flow[..., ChapterResult]:
         run_name = f"{chapter.name} {changes}".strip()
         with flow_tracked_run(place, experiment, run_name, "chapter") as run:
             lesson = work_exercise(chapter, table, settings)
+            if chapter.problem:
+                _through_the_process(
+                    lesson, Problem(data=table, workspace=place.root, **chapter.problem)
+                )
             return record_chapter(run, lesson, data, place.report_path(experiment, run.id))
 
     flow.__doc__ = f"{chapter.title}. Parameters: {', '.join(chapter.settings.model_fields)}."
     return managed_flow(f"chapter-{chapter.name}")(flow)
+
+
+def _through_the_process(lesson: Lesson, problem: Problem) -> None:
+    try:
+        dataset = tasks.select_data(tasks.set_up_problem(problem))
+        training = dataset.training
+        choice = tasks.choose_models(training, tasks.preprocess(dataset))
+        inspection = tasks.validate(training)
+        selection = tasks.select_hyperparameters(training, choice)
+        model = tasks.train_model(training, selection, inspection.validation.suite, {}).model
+        findings = [*dataset.findings, *inspection.findings]
+        evaluation = tasks.evaluate_model(model, dataset, selection.leaderboard, findings)
+    except InputError as error:
+        # A learner's table may serve the exercise and yet be too small for a hold-out and folds.
+        lesson.notes.append(f"The seven steps are left out. {error.problem}")
+    else:
+        add_epilogue(lesson, dataset, evaluation)

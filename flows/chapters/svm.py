@@ -15,6 +15,7 @@ from foldwise.report.blocks import Block
 
 # libsvm takes no infinite C; on separable classes a large one gives the same answer.
 NEARLY_HARD = 1e6
+TOLERANCE = 1e-5
 
 
 class Settings(Parameters):
@@ -51,13 +52,15 @@ def exercise(lesson: Lesson, points: pd.DataFrame, settings: Settings) -> None:
 
     def compared(name: str, plane: Plane, kernel: str, C: float) -> Block:
         """NumPy beside scikit-learn, or the reason that there is no solution."""
-        ours = SupportVectorMachine(C, kernel, settings.sigma)
+        ours = SupportVectorMachine(C, kernel, settings.sigma, tol=TOLERANCE)
         try:
             ours.fit(plane.X, plane.y)
         except NotSeparableError as error:
             return Callout("No solution", [str(error)], "warn")
         gamma = 1 / (2 * settings.sigma**2)
-        theirs = SVC(C=min(C, NEARLY_HARD), kernel=kernel, gamma=gamma, max_iter=10**7)
+        theirs = SVC(
+            C=min(C, NEARLY_HARD), kernel=kernel, gamma=gamma, tol=TOLERANCE, max_iter=10**7
+        )
         agreements.append(plane.agreement(ours, theirs.fit(plane.X, plane.y)))
         found = {
             "accuracy": ours.score(plane.X, plane.y),
@@ -114,7 +117,8 @@ def exercise(lesson: Lesson, points: pd.DataFrame, settings: Settings) -> None:
         "margin grows without bound. Here is what the solver makes of a hard margin on this set:",
         hard,
         "The soft margin lets a point fall short by a slack ξ, at a price of C for each unit. In "
-        f"the dual, that only caps each weight at C = {settings.C:g}. A smaller C widens the margin.",
+        f"the dual, that only caps each weight at C = {settings.C:g}. "
+        "A smaller C widens the margin.",
         Formula(r"min \frac{1}{2} ‖w‖^{2} + C Σ_{i} ξ_{i}"),
         compared("soft", overlapping, "linear", settings.C),
     )

@@ -79,7 +79,7 @@ def _text(result: "ChapterResult") -> str:
         check.name: [f"{check.expected:.10g}", "matches" if check.passed else "DIFFERS"]
         for check in result.checks
     }
-    rows = [["result", "computed", "course" if judged else "", ""]]
+    rows = [["result", "computed", "expected" if judged else "", ""]]
     rows += [[key, f"{v:.8g}", *judged.get(key, ["", ""])] for key, v in result.results.items()]
     closing = [*result.notes, result.standing, f"Page: {result.report}"]
     return "\n".join([*table_lines(rows), "", *closing])

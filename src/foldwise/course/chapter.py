@@ -24,7 +24,8 @@ class Chapter(Generic[S]):
     """`load` gives the chapter's own table for no path, and a learner's in the same columns.
 
     `published` judges the chapter's own data. `published_for` judges data that cannot be
-    bundled, which is known by its `content_hash`.
+    bundled, which is known by its `content_hash`. With a `problem`, the flow ends by putting
+    that question to the main job's own steps.
     """
 
     name: str
@@ -34,6 +35,7 @@ class Chapter(Generic[S]):
     exercise: Callable[[Lesson, pd.DataFrame, S], None]
     published: Mapping[str, Published]
     published_for: Mapping[str, Mapping[str, Published]] = field(default_factory=dict)
+    problem: Mapping[str, Any] | None = None
 
     def settings_from(self, parameters: Mapping[str, Any]) -> S:
         known = {name.casefold(): name for name in self.settings.model_fields}

@@ -50,7 +50,7 @@ def read_columns(
         raise InputError(
             f"The data has {len(frame):,} complete rows; a chapter takes {FEWEST_ROWS} to "
             f"{MOST_ROWS:,}.",
-            "Bring more rows, or a sample; 'foldwise run' and 'foldwise explore' take large tables.",
+            "Bring more rows, or a sample; 'foldwise run' takes large tables.",
         )
     frame.attrs["notes"] = [f.message for f in table.findings if f.severity != "note"]
     if left_out := len(whole) - len(frame):

@@ -98,7 +98,7 @@ class Lesson:
         """Whether the published values judge this run, and with what outcome."""
         if checks := self.checks:
             passed = sum(check.passed for check in checks)
-            return f"{passed} of {len(checks)} results match the course's values."
+            return f"The course's set-up, so the checks apply: {passed} of {len(checks)} pass."
         changes = [f"{name} = {value}" for name, value in self.settings.changes().items()]
         different = ", ".join(changes + ["your own data"] * (not self.own_data))
         return f"The course's values do not apply, as this run uses {different}."
@@ -114,10 +114,15 @@ class Lesson:
         tags = {True: Tag("matches", "good"), False: Tag("differs", "bad")}
         verdicts = {check.name: tags[check.passed] for check in self.checks}
         rows = [
-            [key, number(value, 8), str(self.published.get(key, "")), verdicts.get(key, "")]
-            for key, value in self.results.items()
+            [
+                key,
+                number(value, 10 if key in verdicts else 4),
+                str(self.published.get(key, "")),
+                verdicts.get(key, ""),
+            ]
+            for key, value in sorted(self.results.items(), key=lambda r: r[0] not in verdicts)
         ]
-        header = ["result", "computed here", "the course's value", ""][: 4 if verdicts else 2]
+        header = ["result", "computed here", "published or expected", ""][: 4 if verdicts else 2]
         described = type(self.settings).model_fields
         blocks: list[Block] = [
             self.standing,
@@ -125,7 +130,7 @@ class Lesson:
             *([Callout("Worth knowing about this run", self.notes, "warn")] if self.notes else []),
             f"To experiment, run: foldwise chapter {self.name} --set NAME=VALUE",
             Facts({f"{n} = {value}": described[n].description for n, value in self.settings}),
-            Note("The data is saved beside this page as CSV. Edit it and pass it with --data."),
+            Note("The command saves the data beside this page. Edit it and pass it with --data."),
         ]
         return Section("Results", blocks)
 

@@ -11,7 +11,12 @@ from foldwise.arrays import Array
 from foldwise.drift import describe_reference
 from foldwise.errors import InputError
 from foldwise.estimators import KMeans, PrincipalComponents
-from foldwise.exploration.clustering import Candidate, best_by_silhouette, has_gaps, try_counts
+from foldwise.exploration.clustering import (
+    Candidate,
+    best_by_silhouette,
+    counts_with_gaps,
+    try_counts,
+)
 from foldwise.exploration.options import ExploreOptions
 from foldwise.exploration.profiles import Profile, profile_clusters
 from foldwise.exploration.selection import Selected
@@ -23,6 +28,7 @@ from foldwise.runtime.features import Encoder
 FITTED = (200_000, 20_000_000)
 SEARCHED = (20_000, 1_000_000)
 FEWEST_SAMPLED = 1000
+ROWS_TO_SEE_GAPS = 100
 ENOUGH_VARIANCE = 0.9
 MOST_DEFAULT_COMPONENTS = 10
 # Distances among more columns than this are taken on the leading components.
@@ -39,7 +45,10 @@ class Encoded:
 
 @dataclass(frozen=True)
 class Explored:
-    """`added` holds every row's cluster and components. `ratios` covers all the components."""
+    """`added` holds every row's cluster and components. `ratios` covers all the components.
+
+    `with_gaps` lists the numbers of clusters at which some are clearly apart from the others.
+    """
 
     selected: Selected
     model: ClusterModel
@@ -48,25 +57,29 @@ class Explored:
     loadings: pd.DataFrame
     candidates: list[Candidate]
     chosen: Candidate
-    structure: bool
+    with_gaps: list[int]
     profiles: list[Profile]
     added: pd.DataFrame
     findings: list[Finding]
 
     @property
+    def structure(self) -> bool:
+        return bool(self.with_gaps)
+
+    @property
     def conclusion(self) -> str:
+        best, given = best_by_silhouette(self.candidates).clusters, self.chosen.clusters
         if not self.structure:
+            few = " So few rows could hide one." * (len(self.added) < ROWS_TO_SEE_GAPS)
             return (
-                "No cluster structure: the rows form one cloud, with no clear gap between groups. "
-                f"The {len(self.profiles)} clusters given are only a way to slice it."
+                f"No cluster structure: there is no clear gap between groups of rows.{few} "
+                "The clusters given are only a way to slice one cloud."
             )
-        best = best_by_silhouette(self.candidates)
-        found = "The rows fall into separate groups."
-        if best is self.chosen:
-            return f"{found} The silhouette is best with {best.clusters} clusters."
-        return (
-            f"{found} You asked for {self.chosen.clusters}; the silhouette favours {best.clusters}."
-        )
+        said = f"The rows fall into separate groups. The silhouette is best with {best} clusters"
+        said += "." if given == best else f"; you asked for {given}."
+        if given not in self.with_gaps:
+            said += f" No clear gap parts these {given}; try --clusters {self.with_gaps[0]}."
+        return said
 
     def with_suite(self, suite: dict[str, Any], findings: list[Finding]) -> "Explored":
         model = replace(self.model, suite=suite)
@@ -103,7 +116,7 @@ def explore(selected: Selected, encoded: Encoded, options: ExploreOptions) -> Ex
         candidates = try_counts(sample, options.clusters, options.seed)
         best = best_by_silhouette(candidates)
         chosen = next((c for c in candidates if c.clusters == options.clusters), best)
-        structure = has_gaps(sample, best.clusters, options.seed)
+        with_gaps = counts_with_gaps(sample, candidates, options.seed)
 
         start = (chosen.centres if narrow else chosen.centres @ axes) + pca.mean_
         kmeans = KMeans(chosen.clusters, init=start).fit(X)
@@ -126,12 +139,12 @@ def explore(selected: Selected, encoded: Encoded, options: ExploreOptions) -> Ex
         loadings=_loadings(pca, kept, encoded, list(added.columns[1:])),
         candidates=candidates,
         chosen=chosen,
-        structure=structure,
+        with_gaps=with_gaps,
         profiles=profile_clusters(table.typed, selected.columns, added["cluster"].to_numpy()),
         added=added,
         findings=list(selected.findings),
     )
-    if not structure:
+    if not explored.structure:
         explored.findings.append(Finding("no_cluster_structure", "warning", explored.conclusion))
     return explored
 

@@ -23,7 +23,9 @@ STARTS = 5
 SMALLEST_SHARE = 0.005
 # A gap is where rows are at most this dense, against the sparser of the two centres.
 GAP_DENSITY = 0.8
-GAP_LEVEL = 0.05
+# The p-value needed at the best silhouette, and at any of the other counts, which get many tries.
+GAP_LEVEL, OTHER_GAP_LEVEL = 0.05, 0.005
+ROWS_FOR_GAPS = 8000
 MOST_DISCRETE_VALUES = 20
 
 
@@ -63,37 +65,50 @@ def best_by_silhouette(candidates: list[Candidate]) -> Candidate:
     return max(candidates, key=lambda c: (not c.outliers_only, c.silhouette or -1))
 
 
-def has_gaps(X: Array, clusters: int, seed: int) -> bool:
-    """Whether some of so many clusters are cut off from the others by thinly filled space.
+def counts_with_gaps(X: Array, candidates: list[Candidate], seed: int) -> list[int]:
+    """The counts at which thinly filled space cuts some clusters off from the others.
 
     Centres are fitted on one half of the rows and the gaps measured on the other, both ways
     round, since a fit finds chance gaps in its own rows. `X` is in random order.
     """
-    X = _blurred(X, np.random.default_rng(seed))
-    halves = X[::2], X[1::2]
-    chances = []
-    for fitted, held_out in (halves, halves[::-1]):
-        fit = KMeans(min(clusters, len(fitted)), n_init=STARTS, random_state=seed).fit(fitted)
-        chances.append(_widest_cut(held_out, fit.predict(held_out), fit.cluster_centers_))
-    return bool(np.sqrt(np.prod(chances)) < GAP_LEVEL)
+    X = _blurred(X[:ROWS_FOR_GAPS], np.random.default_rng(seed))
+    halves, best, counts = (X[::2], X[1::2]), best_by_silhouette(candidates), []
+    for candidate in candidates:
+        chances = []
+        for fitted, held_out in (halves, halves[::-1]):
+            fit = KMeans(min(candidate.clusters, len(fitted)), n_init=3, random_state=seed)
+            labels = fit.fit(fitted).predict(held_out)
+            chances.append(_clearest_cut(held_out, labels, fit.cluster_centers_))
+        if np.sqrt(np.prod(chances)) < (GAP_LEVEL if candidate is best else OTHER_GAP_LEVEL):
+            counts.append(candidate.clusters)
+    return counts
 
 
-def _widest_cut(X: Array, labels: Array, centres: Array) -> float:
-    """The p-value of the division of the clusters in two whose every crossing is most surely a gap."""
+def _clearest_cut(X: Array, labels: Array, centres: Array) -> float:
+    """The p-value of the best division of the clusters in two; every crossing must be a gap."""
     sizeable = _sizeable(labels)
+    if len(sizeable) < 2:
+        return 1.0
     chances = np.ones((len(centres), len(centres)))
     for a, b in combinations(sizeable, 2):
         line = centres[b] - centres[a]
-        along = (X[(labels == a) | (labels == b)] - centres[a]) @ line / (line @ line)
-        at_a, *between, at_b = (
-            np.sum(np.abs(along - at) < 1 / 8) for at in (0, 3 / 8, 0.5, 5 / 8, 1)
-        )
-        fewest, sparser_end = min(between), min(at_a, at_b)
-        chance = special.bdtr(fewest, fewest + sparser_end, GAP_DENSITY / (1 + GAP_DENSITY))
-        chances[a, b] = chances[b, a] = chance
-    # That division is at the weakest link of the tree that joins clusters where gaps are least sure.
-    tree = minimum_spanning_tree(2 - chances[np.ix_(sizeable, sizeable)]) if len(sizeable) else None
-    return 1.0 if tree is None or not tree.nnz else float(max(2 - tree.data.max(), 0))
+        near, far = ((X[labels == c] - centres[a]) @ line / (line @ line) for c in (a, b))
+        chances[a, b] = chances[b, a] = _chance_of_gap(near, far)
+    # Join the clusters wherever a gap is least sure. The last join is the division.
+    tree = minimum_spanning_tree(2 - chances[np.ix_(sizeable, sizeable)])
+    return float(max(2 - tree.data.max(), 0))
+
+
+def _chance_of_gap(near: Array, far: Array) -> float:
+    """How likely so few rows are between two centres, at 0 and 1, if there is no gap."""
+    along = np.concatenate([near, far])
+    first, *between, last = (np.sum(np.abs(8 * along - at) < 1) for at in (0, 3, 4, 5, 8))
+    share = GAP_DENSITY / (1 + GAP_DENSITY)
+    so_thin = special.bdtr(min(between), min(between) + min(first, last), share)
+    # Counting needs many rows. With few, the width of the empty stretch says more.
+    empty = GAP_DENSITY * (far.min() - near.max()) + 1e-12
+    so_wide = max((np.ptp(s) / (np.ptp(s) + empty)) ** (len(s) - 2) for s in (near, far))
+    return float(min(so_thin, so_wide))
 
 
 def _sizeable(labels: Array) -> Array:

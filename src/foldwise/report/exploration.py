@@ -20,7 +20,7 @@ from foldwise.report.blocks import (
 )
 from foldwise.report.charts.marks import Chart, Columns, HeatMap, Line, Reference, points_by_group
 from foldwise.report.modelling.common import long_table
-from foldwise.report.modelling.data import _findings
+from foldwise.report.modelling.data import finding_blocks
 from foldwise.report.render import render_page
 from foldwise.report.wording import number, percent
 
@@ -136,7 +136,7 @@ def _data(explored: Explored, result: ExploreResult) -> Section:
         "Rows with their clusters": result.output,
         "MLflow run": result.run_id,
     }
-    blocks: list[Block] = [Facts(facts), Heading("Findings"), *_findings(result.findings)]
+    blocks: list[Block] = [Facts(facts), Heading("Findings"), *finding_blocks(result.findings)]
     if result.excluded:
         blocks.append(Heading(f"Columns left out: {len(result.excluded):,}"))
         blocks += long_table(["Column", "Why"], list(result.excluded.items()), 10)
