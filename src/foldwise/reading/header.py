@@ -254,7 +254,7 @@ class _Top:
             parts = [row[place] for row in [above, *under] if row and row[place]]
             names[place] = " ".join(parts)
         # A merged cell holds its text in its first column only.
-        groups = list(accumulate(above, lambda left, cell: cell or left)) if above else []
+        groups = list(accumulate(above or [], _filled_or_left))
         for name, repeats in places.items():
             for place in repeats if len(repeats) > 1 else []:
                 parts = [_telling(groups, place, repeats), name]
@@ -280,6 +280,10 @@ class _Top:
 
     def _quoted(self, rows: list[int]) -> str:
         return listed((f"{at + 1} ('{next(filter(None, self.rows[at])):.40}')" for at in rows), 3)
+
+
+def _filled_or_left(left: str, cell: str) -> str:
+    return cell or left
 
 
 def _telling(row: Row, place: int, repeats: list[int]) -> str:

@@ -39,11 +39,11 @@ class ReadOptions(CheckedOptions):
     encoding: Annotated[str, AfterValidator(_text_encoding)] | None = None
     sheet: str | None = None
     delimiter: Annotated[str, AfterValidator(_delimiter)] | None = None
-    header_row: int | None = Field(None, ge=1)
+    header_row: int | None = Field(default=None, ge=1)
     no_header: bool = False
     names: Annotated[tuple[str, ...], BeforeValidator(_name_list)] = ()
-    first_row: int | None = Field(None, ge=1)
-    last_row: int | None = Field(None, ge=1)
+    first_row: int | None = Field(default=None, ge=1)
+    last_row: int | None = Field(default=None, ge=1)
     skip_ragged: bool = False
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
