@@ -67,7 +67,7 @@ def predict_file(
         for batch in batches:
             added = model.predict_typed(batch.typed)
             written = batch.as_written()
-            renamed = _names_that_give_way(written, added)
+            renamed = names_that_give_way(written, added)
             write(pd.concat([written.rename(columns=renamed), added], axis=1))
             suite.add(batch.typed)
             drift.add(batch.typed)
@@ -89,7 +89,7 @@ def predict_file(
     return Predicted(rows, model_uri, str(output), findings, drift.sizes(), scores, scored_rows)
 
 
-def _names_that_give_way(raw: pd.DataFrame, added: pd.DataFrame) -> dict[str, str]:
+def names_that_give_way(raw: pd.DataFrame, added: pd.DataFrame) -> dict[str, str]:
     """New names for the input's columns that are called like the model's, so that none is lost."""
     taken, renamed = {*raw.columns, *added.columns}, {}
     for name in added.columns.intersection(raw.columns):

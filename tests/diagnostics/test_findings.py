@@ -75,6 +75,13 @@ def test_group_is_suggested_for_entities_and_not_for_any_category():
     assert "suggest_group" not in by_code(visits(), group="who")
 
 
+def test_group_is_suggested_for_numbered_entities_and_not_for_a_count():
+    table = visits().assign(who=lambda t: t["who"].str[1:].astype(int))
+    table["grams"] = ((table["height"] + table["weight"] + table["y"]) * 10).round()
+    training = load_dataset(Problem(data=table, target="y")).training
+    assert [f.columns for f in diagnose(training) if f.code == "suggest_group"] == [["who"]]
+
+
 def test_group_is_suggested_for_a_repeated_id():
     table = mixed_table(600).assign(customer_id=1000 + np.arange(600) * 7 % 150)
     assert "--group customer_id" in by_code(table)["suggest_group"].message

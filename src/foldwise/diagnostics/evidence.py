@@ -39,7 +39,7 @@ class Evidence:
     def values(self, name: str) -> Array:
         """Numbers, days for dates, or arbitrary codes for text; NaN where blank."""
         if name not in self._values:
-            self._values[name] = as_numbers(self.table[name])
+            self._values[name] = _as_numbers(self.table[name])
         return self._values[name]
 
     @cached_property
@@ -59,7 +59,7 @@ class Evidence:
         return self.y if self.target.classes else ranks(self.y)
 
 
-def as_numbers(values: pd.Series) -> Array:
+def _as_numbers(values: pd.Series) -> Array:
     if values.dtype.kind == "M":
         return np.asarray((values - pd.Timestamp(0)) / pd.Timedelta(days=1), dtype=float)
     if values.dtype.kind == "f":

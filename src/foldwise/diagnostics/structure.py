@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from foldwise.diagnostics.association import fit_beats_chance, neighbour_agreement, rank_agreement
-from foldwise.diagnostics.evidence import Evidence, as_numbers, ranks
+from foldwise.diagnostics.evidence import Evidence, ranks
 from foldwise.errors import listed
 from foldwise.findings import Finding
 
@@ -19,8 +19,9 @@ ENTITY_NAME = re.compile(
 YEAR_NAME = re.compile(r"(?i)year|(?:^|[\W_])yr|年")
 FEWEST_ENTITIES = 20
 ALIKE = 0.5
-MOST_ROWS_COMPARED = 20_000
-MOST_COLUMNS_COMPARED = 30
+MOST_CANDIDATES = 60
+MOST_ROWS_COMPARED = 4_000
+MOST_COLUMNS_COMPARED = 14
 
 
 def is_sorted_by_target(evidence: Evidence) -> bool:
@@ -61,13 +62,9 @@ def repeated_entities(evidence: Evidence) -> Iterator[Finding]:
     if training.problem.group:
         return
     table = training.rows.table
-    names = [
-        name
-        for name in table
-        if evidence.type_of(name) in ("category", "text", "identifier")
-        or (evidence.type_of(name) == "number" and ENTITY_NAME.search(name))
-    ]
-    for name in names[: 4 * MOST_COLUMNS_COMPARED]:
+    names = [name for name in table if _could_name_entities(evidence, name)]
+    names.sort(key=lambda name: (not ENTITY_NAME.search(name), evidence.is_ordered(name)))
+    for name in names[:MOST_CANDIDATES]:
         counts = table[name].value_counts()
         repeated = counts[counts > 1]
         if len(repeated) < FEWEST_ENTITIES or repeated.sum() < len(table) / 2:
@@ -84,12 +81,20 @@ def repeated_entities(evidence: Evidence) -> Iterator[Finding]:
             yield Finding("suggest_group", "warning", message, [name])
 
 
+def _could_name_entities(evidence: Evidence, name: str) -> bool:
+    if evidence.type_of(name) == "number":
+        return not (evidence.table[name].to_numpy() % 1 > 0).any()
+    return evidence.type_of(name) in ("category", "text", "identifier")
+
+
 def _rows_are_alike(evidence: Evidence, name: str) -> bool:
     """Whether rows with one value of `name` agree on most of the target and the measurements."""
     rows = evidence.training.rows
-    entities = as_numbers(rows.table[name])
+    entities = pd.factorize(rows.table[name])[0]
     # Whole entities are taken, since a sample of rows would seldom hold two of the same.
-    chosen = np.flatnonzero(entities % -(-len(rows) // MOST_ROWS_COMPARED) == 0)
+    chosen = np.flatnonzero(
+        (entities >= 0) & (entities % (len(rows) // MOST_ROWS_COMPARED + 1) == 0)
+    )
     chosen = np.random.default_rng(0).permutation(chosen)
     others = [other for other in evidence.features("number") if other != name]
     compared = [(rows.y, bool(evidence.target.classes))]
@@ -101,8 +106,12 @@ def _rows_are_alike(evidence: Evidence, name: str) -> bool:
         agreement = neighbour_agreement(
             entities[filled], graded, filled, classes=classes, same_value=True
         )
+        if agreement >= ALIKE and evidence.is_ordered(name):
+            # What merely rises with a number shows that it measures, and not that it names.
+            agreement -= rank_agreement(rows.table[name].to_numpy()[filled], graded)
         alike.append(agreement >= ALIKE)
-    return sum(alike) > len(alike) / 2 or (alike[0] and np.nanmax(entities) >= 2 * FEWEST_ENTITIES)
+    many_labels = entities.max() >= 2 * FEWEST_ENTITIES and not evidence.is_ordered(name)
+    return sum(alike) > len(alike) / 2 or bool(alike[0] and many_labels)
 
 
 def rows_in_time_order(evidence: Evidence) -> Iterator[Finding]:

@@ -11,6 +11,7 @@ import pandas as pd
 import uvicorn
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model as Description
+from mlflow.protos.databricks_pb2 import BAD_REQUEST
 from mlflow.pyfunc import scoring_server
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
@@ -96,7 +97,7 @@ def _require_plain_cells(rows: pd.DataFrame, needed: set[str]) -> None:
 
 
 def _refusal(message: str) -> MlflowException:
-    return MlflowException.invalid_parameter_value(message)
+    return MlflowException(message, error_code=BAD_REQUEST)
 
 
 class _CheckedBodies:
