@@ -42,5 +42,6 @@ def regression_solution(
 
 def _with_attributes(model: Estimator, setting: Setting, learned: dict[str, Any]) -> Estimator:
     fitted = configured(model, setting)
-    vars(fitted).update(learned)
+    for name, value in learned.items():
+        setattr(fitted, name, value)
     return fitted

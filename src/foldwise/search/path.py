@@ -79,7 +79,7 @@ class Path:
             return self.accepts[name](value)
         if name in self.along or self.passes_on_others:
             return True
-        return identity(value) == identity(_defaults(type(model))[name])
+        return identity(value) == identity(_defaults(model.__class__)[name])
 
 
 def class_name(estimator: Estimator) -> str:

@@ -173,15 +173,18 @@ def _scores(stack: _Stack) -> Array:
     values = np.array(list(stack.answers.values()))
     if metric.for_classes and stack.method == "predict":
         values = _positions(values, np.asarray(stack.classes))
-        is_regular = (values >= 0).all()
-    else:
-        is_regular = values.dtype.kind in "iuf" and np.isfinite(values).all()
-        if is_regular and stack.method == "predict_proba":
-            is_regular = values.dtype.kind == "f" and 0 <= values.min() <= values.max() <= 1
-    if not is_regular:
+        if values.min() < 0:
+            return undefined
+    elif not _is_well_formed(values, stack.method):
         return undefined
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.asarray(metric.formula(stack.truth, values), dtype=float)
+
+
+def _is_well_formed(values: Array, method: str) -> bool:
+    if method == "predict_proba":
+        return bool(values.dtype.kind == "f" and 0 <= values.min() <= values.max() <= 1)
+    return bool(values.dtype.kind in "iuf" and np.isfinite(values).all())
 
 
 def _positions(labels: Array, classes: Array) -> Array:

@@ -23,7 +23,7 @@ def identity(value: Any) -> Hashable:
     if isinstance(value, dict):
         return dict, frozenset((key, identity(item)) for key, item in value.items())
     if value is None or isinstance(value, (str, int, float, np.generic)):
-        return type(value), value
+        return type(value).__name__, value
     if isinstance(value, tuple | list):
         return type(value), tuple(map(identity, value))
     return id(value)

@@ -121,7 +121,7 @@ def _rows(X: Any, columns: Array | None, rows: Array) -> Any:
     """A precomputed kernel is also cut down to the columns of the training rows."""
     if columns is None:
         return take_rows(X, rows)
-    if len(shape := getattr(X, "shape", ())) != 2 or shape[0] != shape[1]:
+    if getattr(X, "shape", None) != (row_count(X),) * 2:
         raise ValueError("X should be a square kernel matrix, as an array or a sparse matrix.")
     return getattr(X, "iloc", X)[np.ix_(rows, columns)]
 

@@ -34,7 +34,9 @@ def walk(model: Estimator, settings: Settings, fold: Fold) -> Iterator[Solution]
             total = total + ask(rows, check_input=False)
         sums[query] = count, rows, total
         mean = np.asarray(total) / count
-        return mean if classes is None or method != "predict" else classes[mean.argmax(axis=1)]
+        if classes is not None and method == "predict":
+            return np.asarray(classes[mean.argmax(axis=1)])
+        return np.asarray(mean)
 
     for position, count in counts:
         fitted = partial(_first_trees, forest, count)

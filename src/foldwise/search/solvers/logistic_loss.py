@@ -88,13 +88,13 @@ class LogLoss:
                 own = (spread @ columns.T).reshape(outputs, width, width)
                 every = np.arange(outputs)
                 hessian.reshape(outputs, width, outputs, width)[every, :, every] += own
-        return hessian / self.rows
+        return np.asarray(hessian / self.rows)
 
     def moments(self, *, whole: bool) -> Array:
         """The second moments of the centred columns and the constant, or only their diagonal."""
         designs = (self._design(self._X[block]) for block in self._blocks)
         parts = (d.T @ d if whole else np.einsum("ij,ij->j", d, d) for d in designs)
-        return np.asarray(sum(parts)) / self.rows
+        return np.asarray(sum(parts) / self.rows)
 
     def output_curvature(self, weights: Array) -> Array:
         """The mean curvature of the loss in the scores, (outputs, outputs)."""
@@ -102,7 +102,7 @@ class LogLoss:
         for _, scores in self._scored(weights):
             chances = probabilities(scores)
             total += np.diag(chances.sum(axis=1)) - chances @ chances.T
-        return total / self.rows
+        return np.asarray(total / self.rows)
 
     def _truth(self, codes: Array) -> Array:
         """What the loss needs of a block's classes: signs, or positions in the flat scores."""
