@@ -11,7 +11,7 @@ from foldwise.families.learner import Lesson, Shape, Walk
 from foldwise.families.staged import StagedLearner
 from foldwise.runtime.predictors import BoostedTrees
 
-MOST_ROUNDS, FEWEST_ROUNDS = 2500, 40
+MOST_ROUNDS, FEWEST_ROUNDS = 2000, 40
 REPEATABLE = {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbose": -1}
 
 
@@ -39,7 +39,7 @@ class Boosting(StagedLearner):
         )
         step = self.seconds_a_step(shape)
         rounds = int(np.clip(shape.seconds / step, FEWEST_ROUNDS, MOST_ROUNDS))
-        rate = np.clip(reach / rounds, 0.025, 0.3)
+        rate = np.clip(reach / rounds, 0.03, 0.3)
         self.parameters.setdefault("learning_rate", round(float(rate), 3))
         self.robust = shape.metric == "mae"
         super().__init__(shortest=8, surely=min(150, int(0.1 / step)), longest=rounds)
@@ -51,8 +51,8 @@ class Boosting(StagedLearner):
         leaves = max(2, min(of["num_leaves"], shape.rows / of["min_data_in_leaf"] / 1.5))
         columns = shape.width * of["feature_fraction"]
         bins = min(of["max_bin"], 20 + shape.rows / 60) * (0.4 if of.get("extra_trees") else 1)
-        of_rows = shape.rows * (1.5e-8 + np.log2(leaves) * (2.5e-9 + 1.5e-10 * columns))
-        return float(2e-5 + shape.outputs * (of_rows + leaves * (3e-6 + columns * bins * 2.2e-9)))
+        of_rows = shape.rows * (1.5e-8 + np.log2(leaves) * (3e-9 + 2.5e-10 * columns))
+        return float(3e-5 + shape.outputs * (of_rows + leaves * (7e-6 + columns * bins * 2.5e-9)))
 
     def walk(self, lesson: Lesson, wanted: list[int]) -> Walk:
         import lightgbm

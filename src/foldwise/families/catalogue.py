@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -12,16 +13,44 @@ from foldwise.families.boosting import Boosting
 from foldwise.families.family import Family
 from foldwise.families.forest import ExtraTrees
 from foldwise.families.kernel import LearnedKernel
+from foldwise.families.learner import Shape
 from foldwise.families.network import SmallNetwork
+
+SMALL_TABLE = 2500
+_BAGGED: dict[str, Any] = {"bagging_freq": 1, "bagging_fraction": 0.75, "lambda_l2": 2, "reach": 60}
+
+
+def _lightgbm(shape: Shape) -> Boosting:
+    if shape.rows < SMALL_TABLE:
+        by_node: dict[str, Any] = {"feature_fraction": 1, "feature_fraction_bynode": 0.35}
+        return Boosting(shape, num_leaves=16, path_smooth=3, **by_node, **_BAGGED)
+    return Boosting(shape, num_leaves=31 if shape.rows < 50_000 else 63)
+
+
+def _lightgbm_deep(shape: Shape) -> Boosting:
+    if shape.rows < 2 * SMALL_TABLE:
+        by_node: dict[str, Any] = {
+            "feature_fraction": 0.9,
+            "feature_fraction_bynode": 0.5,
+            "max_bin": 127,
+        }
+        return Boosting(shape, num_leaves=40, max_depth=7, min_data_in_leaf=4, **by_node, **_BAGGED)
+    return Boosting(shape, reach=25, num_leaves=127, feature_fraction=0.5, lambda_l2=1)
+
+
+def _network(shape: Shape) -> SmallNetwork:
+    if shape.rows < SMALL_TABLE / 2:
+        return SmallNetwork(shape, dropout=0.35, decay=0.5)
+    return SmallNetwork(shape, hidden=(128, 128, 128), dropout=0.05, rate=6e-3, decay=0.2)
+
 
 _SHALLOW = partial(
     Boosting, reach=100, num_leaves=6, feature_fraction=0.3, lambda_l2=3, min_data_in_leaf=5
 )
 _RANDOMISED = partial(
-    Boosting, reach=80, num_leaves=40, feature_fraction=0.8, extra_trees=True, min_data_in_leaf=4
+    Boosting, reach=100, num_leaves=24, feature_fraction=0.7, extra_trees=True, min_data_in_leaf=4
 )
-_DEEP = partial(Boosting, reach=25, num_leaves=127, feature_fraction=0.45, lambda_l2=1)
-_RAMPED = partial(SmallNetwork, ramps=8, dropout=0.15)
+_RAMPED = partial(SmallNetwork, ramps=8, dropout=0.15, rate=5e-3)
 
 _FAMILIES = [
     Family("linear", classical.linear, "linear", 0, 0.03, only="regression"),
@@ -36,16 +65,17 @@ _FAMILIES = [
     Family("knn", classical.knn, "smooth", 6, 0.03),
     Family("gaussian", classical.gaussian, "smooth", 7, 0.04),
     Family("svm", classical.svm, "smooth", 7, 0.15),
-    Family("kernel", LearnedKernel, "smooth", 8, 0.2),
+    Family("kernel", LearnedKernel, "smooth", 8, 0.15),
     Family("forest", ExtraTrees, "forest", 9, 0.12),
-    Family("lightgbm", Boosting, "trees", 10, 0.3),
-    Family("lightgbm_shallow", _SHALLOW, "trees", 10, 0.15),
-    Family("lightgbm_random", _RANDOMISED, "trees", 10, 0.25),
-    Family("lightgbm_deep", _DEEP, "trees", 10, 0.3, after="lightgbm"),
-    Family("network", SmallNetwork, "smooth", 11, 0.25),
-    Family("network_ramps", _RAMPED, "smooth", 11, 0.25, after="network"),
+    Family("forest_smooth", partial(ExtraTrees, columns=0.35), "smooth", 9, 0.1, after="forest"),
+    Family("lightgbm", _lightgbm, "trees", 10, 0.3),
+    Family("lightgbm_shallow", _SHALLOW, "trees", 10, 0.14),
+    Family("lightgbm_deep", _lightgbm_deep, "trees", 10, 0.3),
+    Family("lightgbm_random", _RANDOMISED, "trees", 10, 0.25, after="lightgbm"),
+    Family("network", _network, "smooth", 11, 0.22),
+    Family("network_ramps", _RAMPED, "smooth", 11, 0.18),
 ]
-_ON_LOGARITHMS = ("spline", "kernel", "lightgbm_shallow")
+_ON_LOGARITHMS = ("ridge", "kernel", "lightgbm_shallow")
 _FAMILIES += [
     replace(family, name=f"{family.name}_log", only="regression", log_target=True)
     for family in _FAMILIES

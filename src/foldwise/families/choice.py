@@ -17,7 +17,7 @@ from foldwise.problem import Problem
 from foldwise.runtime.features import Encoder
 
 # Reference seconds of one core for the whole search, by the number of training rows.
-WORK_BY_ROWS = {200: 9.0, 1_000: 12.0, 5_000: 24.0, 30_000: 32.0, 100_000: 60.0, 800_000: 260.0}
+WORK_BY_ROWS = {200: 9.0, 1_000: 12.0, 4_000: 24.0, 30_000: 34.0, 100_000: 60.0, 800_000: 260.0}
 MOST_MATRIX_BYTES = 320e6
 ROWS_FOR_WIDTH = 5000
 # A default family may learn from a sample of a large table, if the sample is at least this large.

@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.kernel_approximation import Nystroem
-from sklearn.linear_model import Lasso, LogisticRegression, Ridge
+from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
-from foldwise.estimators import LeastSquares
 from foldwise.families.grid import Cost, Grid
 from foldwise.families.learner import Shape
 from foldwise.runtime.predictors import on_grid
@@ -26,13 +25,13 @@ def steps(low: float, high: float, count: int) -> list[float]:
 
 def _ridge_cost(width: float, shape: Shape, times: float = 1) -> Cost:
     cube = min(width, shape.rows) ** 3
-    return Cost(times * width * (1.2e-8 + width * 3e-11), fixed=times * (0.005 + cube * 3e-10))
+    return Cost(times * width * (6e-9 + width * 2e-11), fixed=times * (0.003 + cube * 2e-10))
 
 
 def _logistic_cost(width: float, shape: Shape, times: float = 1) -> Cost:
     unknowns = width * shape.outputs
-    a_row = shape.outputs * 1.5e-6 + unknowns * (4e-8 + min(unknowns, 600) * 4e-10)
-    return Cost(times * a_row, fixed=times * (0.01 + min(unknowns, 600) ** 3 * 5e-10))
+    a_row = shape.outputs * 6e-7 + unknowns * (2e-8 + min(unknowns, 600) * 1.5e-10)
+    return Cost(times * a_row, fixed=times * (0.01 + min(unknowns, 600) ** 3 * 2e-10))
 
 
 def _penalised(shape: Shape, before: Any, width: float, more: dict[str, Any]) -> Grid:
@@ -50,7 +49,8 @@ def _penalised(shape: Shape, before: Any, width: float, more: dict[str, Any]) ->
 
 
 def linear(shape: Shape) -> Grid:
-    return Grid(LeastSquares(), {}, _ridge_cost(shape.width, shape, 5))
+    # The default cut-off drops real columns; a smaller one takes rounding errors for data.
+    return Grid(LinearRegression(tol=1e-11), {}, _ridge_cost(shape.width, shape, 3))
 
 
 def ridge(shape: Shape) -> Grid:
@@ -123,7 +123,7 @@ def svm(shape: Shape) -> Grid:
 
 def linear_svm(shape: Shape) -> Grid:
     grid = {"C": steps(1e-3, 1, 4)}
-    cost = Cost(shape.outputs * (2e-6 + shape.width * 3e-7))
+    cost = Cost(shape.outputs * (1e-6 + shape.width * 1.5e-7))
     if shape.classes:
         return Grid(LinearSVC(dual=False), grid, cost, "decision_function", path="C")
     model = LinearSVR(epsilon=0.1, loss="squared_epsilon_insensitive", dual=False)

@@ -17,7 +17,8 @@ class ExtraTrees(Learner):
     path = "min_samples_split"
     bags = needs_scaling = True
 
-    def __init__(self, shape: Shape, columns: float = 0.5) -> None:
+    def __init__(self, shape: Shape, columns: float | None = None) -> None:
+        columns = columns or (0.5 if shape.classes else 0.75)
         self.method = "predict_proba" if shape.classes else "predict"
         self.seed = shape.seed
         self.columns = int(max(np.ceil(shape.width**0.5), min(columns * shape.width, 24)))
@@ -30,7 +31,7 @@ class ExtraTrees(Learner):
         self.settings = [{self.path: size, "trees": self.trees} for size in self.sizes]
 
     def seconds(self, shape: Shape, wanted: list[int]) -> float:
-        a_row = np.log2(shape.rows + 1) * (1.5e-8 + 4.5e-9 * self.columns) + 1.5e-8 * shape.classes
+        a_row = np.log2(shape.rows + 1) * (1.5e-8 + 5.5e-9 * self.columns) + 1.5e-8 * shape.classes
         return float(self.trees * (6e-4 + shape.rows * a_row))
 
     def walk(self, lesson: Lesson, wanted: list[int]) -> Walk:

@@ -26,7 +26,7 @@ class LearnedKernel(Learner):
     path = "alpha"
     needs_scaling = True
 
-    def __init__(self, shape: Shape, passes: int = 2, width: float = 2.0, power: float = 0.35):
+    def __init__(self, shape: Shape, passes: int = 2, width: float = 1.5, power: float = 0.33):
         self.seed, self.passes, self.width, self.power = shape.seed, passes, width, power
         self.centres = MOST_CENTRES
         everything = list(range(len(PENALTIES)))

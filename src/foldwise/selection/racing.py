@@ -11,7 +11,8 @@ from foldwise.selection.family_result import FamilyResult, put_together
 from foldwise.selection.folds import FoldResult, run_fold
 from foldwise.selection.losses import errors_behind, row_losses
 
-HOPELESS_ERRORS = 2.0
+# Standard errors behind the best, by the rows scored. Few rows miss the rare, costly mistakes.
+HOPELESS_ERRORS = {200: 5.0, 1500: 2.0}
 # A family this cheap, as a share of the work, is finished anyway: its line is worth having.
 CHEAP = 0.01
 
@@ -57,13 +58,14 @@ def judge(
         essences = essences_on([*(heat.result for heat in running), *finished], 0, training)
         weights, losses = greedy_weights(essences, training), row_losses(essences, training)
         best = losses[losses.mean(axis=1).argmin()]
+        hopeless = np.interp(len(best), list(HOPELESS_ERRORS), list(HOPELESS_ERRORS.values()))
         cheap = CHEAP * sum(heat.seconds_to_finish(training) for heat in running)
         for at in np.lexsort((losses.mean(axis=1), -weights)):
             if at >= len(running):
                 continue
             heat, reason = running[at], None
             seconds = heat.seconds_to_finish(training)
-            is_behind = not weights[at] and errors_behind(losses[at], best) > HOPELESS_ERRORS
+            is_behind = not weights[at] and errors_behind(losses[at], best) > hopeless
             is_owed = training.problem.models or (training.problem.simple and not is_behind)
             if is_owed or seconds < cheap or not (reasons or finished):
                 pass

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from foldwise.arrays import Array
 from foldwise.dataset import Training
 from foldwise.errors import InputError
 from foldwise.evaluation.metrics import defined
@@ -13,7 +12,6 @@ from foldwise.selection.blending import blend_weights
 from foldwise.selection.family_result import FamilyResult, entry_of
 from foldwise.selection.folds import OUT_OF_TIME, scored_rows
 from foldwise.selection.leaderboard import Entry, Leaderboard
-from foldwise.selection.losses import metric_score
 
 BLEND = "blend"
 STATUS_ORDER = {"scored": 0, "dropped": 1, "failed": 2}
@@ -49,7 +47,7 @@ def rank(training: Training, results: list[FamilyResult], left_out: dict[str, st
             replace(blend, settings=dict(blended), train_score=_train_score(blended, entries))
         )
         # The best single score is a maximum of many, so the blend wins unless clearly behind.
-        if not _is_behind(blend_predictions, best.predictions, training):
+        if _is_close(blend, best.entry, training):
             winner, weights, predictions = entries[-1], blended, blend_predictions
     if training.problem.simple:
         simplest = _simplest(finished, min(entries, key=badness), training)
@@ -79,22 +77,15 @@ def _train_score(weights: dict[str, float], entries: list[Entry]) -> float | Non
     return defined(float(np.array(scores, dtype=float) @ shares))
 
 
-def _is_behind(ours: list[Array], theirs: list[Array], training: Training) -> bool:
-    """Whether `ours` is worse by more than two standard errors of the folds' differences."""
-    gaps = []
-    for fold, pair in enumerate(zip(ours, theirs, strict=True)):
-        y = training.rows.y[scored_rows(training, fold)]
-        scores = [metric_score(predictions, y, training) for predictions in pair]
-        if None not in scores:
-            gaps.append(training.metric.loss(scores[0]) - training.metric.loss(scores[1]))
-    return len(gaps) > 1 and bool(np.mean(gaps) > 2 * np.std(gaps, ddof=1) / np.sqrt(len(gaps)))
+def _is_close(entry: Entry, top: Entry, training: Training) -> bool:
+    """Whether `entry` is within one standard error of `top`."""
+    error = (top.spread or 0) / np.sqrt(len(training.folds))
+    return bool(training.metric.loss(entry.score) <= training.metric.loss(top.score) + error)
 
 
 def _simplest(finished: list[FamilyResult], top: Entry, training: Training) -> FamilyResult:
     """The simplest family within one standard error of `top`, or else the best single one."""
-    loss = training.metric.loss
-    limit = loss(top.score) + (top.spread or 0) / np.sqrt(len(training.folds))
-    close = [result for result in finished if loss(result.entry.score) <= limit]
+    close = [result for result in finished if _is_close(result.entry, top, training)]
     return min(close or finished[:1], key=lambda result: result.candidate.complexity)
 
 

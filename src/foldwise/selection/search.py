@@ -24,7 +24,7 @@ from foldwise.selection.racing import Heat, judge, run_heat
 from foldwise.selection.ranking import Selection, rank
 
 progress = logging.getLogger("foldwise")
-WEIGHT_FOR_VARIANTS = 0.15
+WEIGHT_FOR_VARIANTS = 0.1
 MOST_FURTHER_WAVES = 40
 
 
