@@ -32,7 +32,7 @@ def dask_workers(address: str, training: Training) -> Iterator["DaskWorkers"]:
             "--dask needs packages that are not installed.",
             "Install foldwise with its 'dask' extra.",
         ) from None
-    for name in ("distributed", "tornado"):
+    for name in ("distributed", "distributed.client", "tornado", "tornado.application"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     options = {"timeout": SECONDS_TO_CONNECT, "set_as_default": False}
     with ExitStack() as stack:

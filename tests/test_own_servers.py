@@ -9,6 +9,9 @@ import httpx
 import pandas as pd
 from mlflow import MlflowClient
 
+from foldwise.tracking.models import load_model
+from foldwise.tracking.pruning import prune
+from foldwise.tracking.runs import tracked_run
 from foldwise.workspace import Workspace
 from processes import free_port, started, wait_for
 from support import foldwise, foldwise_json, mixed_table
@@ -22,7 +25,7 @@ def is_up(url):
     return False
 
 
-def test_own_servers(trained, tmp_path, bare_environment):
+def test_own_servers(trained, tmp_path, bare_environment, monkeypatch):
     servers, workspace = tmp_path / "servers", tmp_path / "workspace"
     servers.mkdir()
     mlflow_port, prefect_port = free_port(), free_port()
@@ -78,6 +81,15 @@ def test_own_servers(trained, tmp_path, bare_environment):
         ).json()
         assert flow_run["state_type"] == "COMPLETED"
         assert flow_run["parameters"]["problem"]["target"] == "y"
+
+        model, _ = load_model(Workspace(trained.workspace), "mixed")
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", ours["MLFLOW_TRACKING_URI"])
+        place = Workspace(workspace)
+        with tracked_run(place, "mixed", "unregistered", "modelling") as third:
+            old = third.log_model(model)
+        removed = prune(place, "mixed", 0, remove=prune(place, "mixed", 0, remove=None))
+        assert [pruned.uris for pruned in removed.models] == [[old.uri]]
+        assert len(list(servers.rglob("MLmodel"))) == 2
 
     assert (pd.read_csv(tmp_path / "out.csv")["prediction"] == mixed_table(600)["y"]).mean() > 0.8
     assert not list(workspace.rglob("*.db"))

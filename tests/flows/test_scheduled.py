@@ -5,7 +5,8 @@ import httpx
 import pytest
 
 from foldwise.errors import InputError
-from foldwise.flows.scheduled import retraining_flow, serve_schedule
+from foldwise.flows.deployments import serve_schedule
+from foldwise.flows.scheduled import retraining_flow
 from foldwise.tracking.models import load_model
 from foldwise.workspace import Workspace
 from processes import assert_all_end, descendants, started, wait_for

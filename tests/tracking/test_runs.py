@@ -62,6 +62,14 @@ def test_a_run_that_raises_is_marked_with_the_cause(workspace, error, status, ca
     assert (logged.info.status, logged.data.tags[CAUSE_TAG]) == (status, cause)
 
 
+def test_the_next_run_looks_after_the_flow_run_of_a_stopped_one(workspace):
+    with pytest.raises(KeyboardInterrupt), tracked_run(workspace, "churn", "a", "test", "flow-1"):
+        raise KeyboardInterrupt
+    for found in (["flow-1"], []):
+        with tracked_run(workspace, "churn", "b", "test") as later:
+            assert later.dead_flow_runs == found
+
+
 def test_a_live_run_is_not_taken_for_dead_but_its_copy_is(workspace, tmp_path):
     with tracked_run(workspace, "churn", "live", "modelling", "flow-1") as live:
         copy = Workspace(shutil.copytree(workspace.root, tmp_path / "copy", symlinks=True))

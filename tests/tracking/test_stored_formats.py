@@ -67,14 +67,13 @@ def write_fixture(folder):
     random = np.random.default_rng(0)
     rows = pd.DataFrame(
         {
-            "size": random.normal(size=150).round(2),
-            "colour": random.choice(["red", "green", "青", None], size=150),
-            "member": random.choice(["yes", "no"], size=150),
-            "day": pd.Timestamp("2020-01-01")
-            + pd.to_timedelta(random.integers(900, size=150), "D"),
+            "size": random.normal(size=80).round(2),
+            "colour": random.choice(["red", "green", "青", None], size=80),
+            "member": random.choice(["yes", "no"], size=80),
+            "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(900, size=80), "D"),
         }
     )
-    amount = (3 * rows["size"] + (rows["member"] == "yes") + random.normal(size=150)).round(2)
+    amount = (3 * rows["size"] + (rows["member"] == "yes") + random.normal(size=80)).round(2)
     band = np.array(["low", "mid", "top"])[np.digitize(amount, [-1, 2])]
     targets = {"amount": amount, "high": np.where(amount > 1, "y", "n"), "band": band}
     rows[:20].to_csv(folder / "rows.csv", index=False)

@@ -31,7 +31,7 @@ def execute(options: Namespace) -> Outcome:
     problem = Problem.from_file(options.problem)
     workspace = Workspace(options.workspace or problem.workspace)
     with prefect_server(workspace, ui_port=options.port):
-        from foldwise.flows.scheduled import serve_schedule
+        from foldwise.flows.deployments import serve_schedule
 
         deployments = serve_schedule(options.problem, workspace, options.cron, options.timezone)
     return Outcome({"deployments": deployments}, "Stopped. The schedule is paused.")

@@ -28,7 +28,7 @@ KIND_TAG = "foldwise.kind"
 CAUSE_TAG = "foldwise.cause"
 PROCESS_TAG = "foldwise.process"
 FLOW_RUN_TAG = "prefect.flow_run_id"
-KILLED_CAUSE = "The process was killed before the run ended."
+KILLED_CAUSE = "The process was killed, or could not record how the run ended."
 MOST_DESCRIBED_COLUMNS = 200
 
 
@@ -163,7 +163,9 @@ def _record_failure(run: Run, error: BaseException) -> None:
     _end_unfinished(run.store, run.scratch, status, cause)
     if status == "FAILED" and not isinstance(error, InputError):
         run.log_text(redacted("".join(traceback.format_exception(error))), "error.txt")
-    shutil.rmtree(run.scratch, ignore_errors=True)
+    # After a signal Prefect may not get to record the end. The folder makes the next run look.
+    if status == "FAILED":
+        shutil.rmtree(run.scratch, ignore_errors=True)
 
 
 def mark_killed_runs(store: Store) -> list[str]:
@@ -176,11 +178,11 @@ def mark_killed_runs(store: Store) -> list[str]:
 
 
 def _end_unfinished(store: Store, scratch: Path, status: str, cause: str) -> list[str]:
+    """End what is still running of one process's runs, and give the flow runs of all."""
     client = store.client
     experiments = [experiment.experiment_id for experiment in all_pages(client.search_experiments)]
-    unfinished = f"tags.`{PROCESS_TAG}` = '{scratch.name}' AND attributes.status = 'RUNNING'"
-    runs = client.search_runs(experiments, unfinished)
-    for run in runs:
+    runs = client.search_runs(experiments, f"tags.`{PROCESS_TAG}` = '{scratch.name}'")
+    for run in (run for run in runs if run.info.status == "RUNNING"):
         tags = {CAUSE_TAG: cause, "mlflow.note.content": as_code_block(cause)}
         client.log_batch(run.info.run_id, **batch(None, None, tags, None))
         client.set_terminated(run.info.run_id, status)
