@@ -10,6 +10,7 @@ from foldwise.search.fold import Fold, row_count
 from foldwise.search.path import Failure
 from foldwise.search.paths import path_for
 from foldwise.search.settings import Estimator, Setting, Settings, configured
+from foldwise.search.split_job import Search
 from foldwise.search.walking import (
     Steps,
     can_take_apart,
@@ -43,9 +44,9 @@ def head_length(
     return min(names.index(name) for name in {*touched, names[-1]})
 
 
-def fit_head(pipeline: Pipeline, length: int, X: Any, y: Any) -> Head | None:
+def fit_head(search: Search, length: int) -> Head | None:
     """None on a failure, which the ordinary refit then meets and raises."""
-    fold = Fold(X, y, []).copied()
+    fold, pipeline = Fold(search.X, search.y, []).copied(), search.estimator
     steps = [(name, step if is_skipped(step) else clone(step)) for name, step in pipeline.steps]
     try:
         for _, step in steps[:length]:

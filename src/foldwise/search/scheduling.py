@@ -42,7 +42,7 @@ def run_search(
     else:
         calls = [delayed(run_split)(search, splits[split], part) for split, part in jobs]
         if head_length:
-            calls.append(delayed(fit_head)(search.estimator, head_length, search.X, search.y))
+            calls.append(delayed(fit_head)(search, head_length))
         done = Parallel(n_jobs=n_jobs, pre_dispatch=pre_dispatch, batch_size=1)(calls)
         head = done[-1] if head_length else None
     trials: list[dict[int, Trial]] = [{} for _ in splits]

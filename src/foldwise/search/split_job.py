@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, field
 from functools import cache, partial
+from math import prod
 from time import perf_counter
 from traceback import format_exception
 from typing import Any
 
 import numpy as np
+from joblib import wrap_non_picklable_objects
 from sklearn.utils import get_tags, indexable
 
 from foldwise.arrays import Array
@@ -18,6 +20,7 @@ from foldwise.search.settings import Estimator, Settings
 from foldwise.search.walking import solve
 
 Split = tuple[Array, Array]
+MOST_CELLS_BY_VALUE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,15 @@ class Search:
     error_score: float | str
     scores_train: bool
     kept_method: str | None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A small table goes to a worker by value.
+
+        joblib would map it to a file, and clearing that up sleeps for as long as a search takes.
+        """
+        if prod(getattr(self.X, "shape", ())) > MOST_CELLS_BY_VALUE:
+            return vars(self)
+        return {**vars(self), "X": wrap_non_picklable_objects(self.X, keep_wrapper=False)}
 
     @property
     def needs_fitted(self) -> bool:

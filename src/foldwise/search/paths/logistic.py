@@ -91,4 +91,5 @@ PATH = Path(
         "max_iter": whole_from(100),
     },
     separable=("l1_ratio",),
+    suits_threads=True,
 )
