@@ -134,7 +134,7 @@ def _inertias(X: Array, history: Array) -> list[float]:
 
 def _drawn(title: str, X: Array, history: Array) -> Chart:
     """The points by their nearest centre at the end of `history`, with each centre's trail."""
-    trails = [Line(*trail.T, colour="black", width=1) for trail in history.swapaxes(0, 1)]
+    trails = [Line(xs, ys, colour="black", width=1) for xs, ys in history.transpose(1, 2, 0)]
     centres = Points(history[-1, :, 0], history[-1, :, 1], colour="black", marker="cross", size=6)
     return Plane(X, cdist(X, history[-1]).argmin(axis=1), ()).chart(title, *trails, centres)
 

@@ -36,6 +36,7 @@ class Settings(Parameters):
     threshold: float = Field(0.5, gt=0, lt=1, description="least probability to predict survival")
     learning_rate: float = Field(0.5, gt=0, description="step of gradient descent and of SGD")
     batch_size: int = Field(16, ge=1, description="rows in each step of SGD")
+    max_iter: int = Field(1000, ge=1, le=5000, description="most passes over the data")
     seed: int = SEED
 
 
@@ -114,12 +115,11 @@ def exercise(lesson: Lesson, passengers: pd.DataFrame, settings: Settings) -> No
 
     descents = []
     for solver in ("gradient_descent", "sgd"):
-        options = settings.model_dump(include={"strength", "learning_rate", "batch_size"})
-        costs = (
-            Logistic(solver=solver, random_state=settings.seed, **options)
-            .fit(X, survived)
-            .cost_history_
+        options = settings.model_dump(
+            include={"strength", "learning_rate", "batch_size", "max_iter"}
         )
+        walker = Logistic(solver=solver, random_state=settings.seed, **options)
+        costs = walker.fit(X, survived).cost_history_
         lesson.variant(solver, options | {"solver": solver}, costs, passes=len(costs) - 1)
         lesson.record(**{f"{solver}_cost_after_one_pass": costs[1]})
         drawn = costs[: PASSES_DRAWN + 1]

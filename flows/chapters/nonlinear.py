@@ -154,7 +154,7 @@ def exercise(lesson: Lesson, table: pd.DataFrame, settings: Settings) -> None:
         lesson.record(**{f"{name}_strength": strength, f"{name}_test_mse": found[1]})
         lesson.record(**{f"{name}_zero_coefs": np.sum(best["fit"].coef_ == 0)})
         fits.append(drawn(f"{name.title()} at λ = {strength:.2g}", best, found))
-        curve = [Line(strengths, -search.cv_results_["mean_test_score"]), Reference(x=strength)]
+        curve = (Line(strengths, -search.cv_results_["mean_test_score"]), Reference(x=strength))
         curves.append(Chart(f"{name.title()} by CV", "λ", "CV MSE", curve, log_x=True, log_y=True))
     lesson.section(
         "Choosing λ by cross-validation",

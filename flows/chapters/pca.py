@@ -79,7 +79,7 @@ def exercise(lesson: Lesson, tumours: pd.DataFrame, settings: Settings) -> None:
     enough, order = pca.components_for(settings.ratio), np.arange(1, len(ratios) + 1)
     lesson.record(ratio_1=ratios[0], ratio_2=ratios[1], cumulative_2=cumulative[1])
     lesson.record(components_for_ratio=enough)
-    running = [Line(order, cumulative, dots=True), Reference(y=settings.ratio)]
+    running = (Line(order, cumulative, dots=True), Reference(y=settings.ratio))
     plane = Plane(pca.transform(X_train)[:, :2], y_train, ["benign", "malignant"], ("PC1", "PC2"))
     lesson.section(
         "How much each component holds",

@@ -47,7 +47,7 @@ def load(path: Path | None, settings: Settings) -> pd.DataFrame:
     elif path.is_file() and path.name not in FILES:
         return read_columns(path, [*POINT, "label", "file"])
     elif all((path / name).is_file() for name in FILES):
-        options = ReadOptions(names="x1,x2,label")
+        options = ReadOptions(names=(*POINT, "label"))
         parts = [read_columns(read_table(path / f, options), [*POINT, "label"]) for f in FILES]
     else:
         raise InputError(

@@ -41,6 +41,7 @@ def chapter_flow(chapter: Chapter[Any]) -> Flow[..., ChapterResult]:
 
 
 def _through_the_process(lesson: Lesson, problem: Problem) -> None:
+    progress.info("    The same question through the seven steps; the CV score:")
     try:
         dataset = tasks.select_data(tasks.set_up_problem(problem))
         training = dataset.training

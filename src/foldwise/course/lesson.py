@@ -98,7 +98,7 @@ class Lesson:
         """Whether the published values judge this run, and with what outcome."""
         if checks := self.checks:
             passed = sum(check.passed for check in checks)
-            return f"The course's set-up, so the checks apply: {passed} of {len(checks)} pass."
+            return f"Standard data and parameters: {passed} of {len(checks)} checks pass."
         changes = [f"{name} = {value}" for name, value in self.settings.changes().items()]
         different = ", ".join(changes + ["your own data"] * (not self.own_data))
         return f"The course's values do not apply, as this run uses {different}."

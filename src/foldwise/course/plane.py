@@ -7,7 +7,7 @@ import numpy as np
 
 from foldwise.arrays import Array
 from foldwise.report import Chart, Contour, Regions, points_by_group
-from foldwise.report.charts.marks import Mark
+from foldwise.report.charts.marks import Colour, Mark
 
 GRID = 100
 
@@ -26,9 +26,11 @@ class Plane:
     def regions(self, predict: Callable[[Array], Array]) -> Regions:
         return Regions(self.xs, self.ys, classes=predict(self.grid).reshape(GRID, GRID))
 
-    def contour(self, score: Callable[[Array], Array], **style: Any) -> Contour:
+    def contour(
+        self, score: Callable[[Array], Array], colour: Colour = "black", **style: Any
+    ) -> Contour:
         values = score(self.grid).reshape(GRID, GRID)
-        return Contour(self.xs, self.ys, values=values, **{"colour": "black"} | style)
+        return Contour(self.xs, self.ys, colour=colour, values=values, **style)
 
     def boundary(self, model: Any) -> list[Mark]:
         """The regions of a two-class model, and the line where its score is 0."""

@@ -141,10 +141,11 @@ class Logistic(ClassifierMixin, BaseEstimator):
         """A gradient step for each batch of shuffled rows, with a rate that falls pass by pass."""
         random, m = check_random_state(self.random_state), len(Z)
 
-        def one_pass(theta: Array, _: Array, passes: int) -> Array:
+        def one_pass(theta: Array, full_gradient: Array, passes: int) -> Array:
+            slowed = rate / (1 + passes * m / self.batch_size / 100) ** 0.7
             for batch in np.array_split(random.permutation(m), -(-m // self.batch_size)):
                 _, gradient = logistic_cost(theta, Z[batch], Y[batch], strengths * len(batch) / m)
-                theta = theta - rate / (1 + passes * m / self.batch_size / 100) ** 0.7 * gradient
+                theta = theta - slowed * gradient
             return theta
 
         return one_pass

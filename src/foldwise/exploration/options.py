@@ -28,7 +28,8 @@ class ExploreOptions(ReadOptions):
     @property
     def experiment(self) -> str:
         """Named as the main job would name it, but apart from that job's runs."""
-        return f"{Problem(data=self.data, target='table', name=self.name).model_name}-explore"
+        naming: dict[str, Any] = {"data": self.data, "name": self.name, "target": "table"}
+        return f"{Problem(**naming).model_name}-explore"
 
     def settings(self) -> dict[str, Any]:
         """What differs from the defaults, as plain values safe to log."""

@@ -9,6 +9,7 @@ import pandas as pd
 from foldwise.arrays import Array
 from foldwise.report.wording import cell_text, number, percent
 from foldwise.runtime.cells import ColumnSpec
+from foldwise.runtime.columnar import SECONDS_A_DAY
 
 MOST_TRAITS = 5
 MOST_LEVELS = 30
@@ -107,7 +108,11 @@ def _compared(
         mean = float(sums[cluster] / counts[cluster])
         pair: list[float | str] = [mean, overall]
         if spec.type == "datetime" and level is None:
-            pair = [str(np.datetime64(round(seconds), "s")) for seconds in (mean, overall)]
+            unit = "D" if spread > 7 * SECONDS_A_DAY else "s"
+            moments = (
+                np.array([mean, overall]).astype("datetime64[s]").astype(f"datetime64[{unit}]")
+            )
+            pair = [str(moment) for moment in moments]
         yield cluster, Trait(spec.name, level, pair[0], pair[1], (mean - overall) / spread)
 
 

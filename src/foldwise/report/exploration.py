@@ -103,7 +103,7 @@ def _clusters(explored: Explored, result: ExploreResult) -> Section:
 def _components(explored: Explored, result: ExploreResult) -> Section:
     ratios = explored.ratios[:MOST_RATIOS]
     order = np.arange(1, len(ratios) + 1)
-    running = [Line(order, ratios.cumsum(), dots=True), Reference(x=result.components)]
+    running = (Line(order, ratios.cumsum(), dots=True), Reference(x=result.components))
     charts = [
         Chart("Contribution ratio", "component", "share of the variance", [Columns(order, ratios)]),
         Chart(
