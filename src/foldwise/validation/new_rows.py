@@ -17,7 +17,7 @@ from foldwise.validation.suite import BETWEEN, IN_SET, NOT_NULL, UNIQUE
 CELLS_BETWEEN_COLLECTIONS = 3_000_000
 DEPARTURES = {
     IN_SET: ("new_category", "The model treats such a value as unknown."),
-    BETWEEN: ("out_of_range", "That is far from any training row; check the unit."),
+    BETWEEN: ("out_of_range", "Training saw nothing like it; if it is common, check the unit."),
     NOT_NULL: ("new_blanks", "No training row was blank there; the model fills the blanks in."),
 }
 
