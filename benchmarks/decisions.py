@@ -1,6 +1,6 @@
 """Do thresholds hold on new rows, and does calibration pay, for the model that is shipped?
 
-    python benchmarks/decisions.py [--seeds 40]
+    python benchmarks/decisions.py [--seeds 25]
 
 Thresholds are judged on 20,000 fresh rows of a simulated source; a 95% bound should hold for
 about 95% of the seeds. Calibration is judged on the hold-outs of real tables.
@@ -8,11 +8,11 @@ about 95% of the seeds. Calibration is judged on the hold-outs of real tables.
 
 import argparse
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from intervals import problem_of, shared_tables
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, precision_score, recall_score
 
 from foldwise import Problem
@@ -20,7 +20,13 @@ from foldwise.decisions import choose_decision
 from foldwise.process import run_process
 
 REQUIREMENTS = {"recall>=0.9": recall_score, "precision>=0.8": precision_score}
-MOST_ROWS = 6000
+SOURCES = [("measures", "lightgbm"), ("measures", "logistic"), ("blocks", "lightgbm")]
+CALIBRATED = {
+    "logistic": "logistic",
+    "lightgbm, forest": "lightgbm,forest",
+    "class-weighted logistic": [LogisticRegression(class_weight="balanced", max_iter=500)],
+}
+MOST_ROWS = 5000
 
 
 def simulated(rows, seed, kind):
@@ -35,62 +41,54 @@ def simulated(rows, seed, kind):
 
 
 def thresholds(seeds):
-    print("| source | models | requirement | assured | held on fresh rows | mean score |")
+    print("| source | models | requirement | held on fresh rows | of the assured | mean score |")
     print("|---|---|---|--:|--:|--:|")
-    for kind, models in [
-        ("measures", "lightgbm"),
-        ("measures", "logistic"),
-        ("blocks", "lightgbm"),
-    ]:
+    for kind, models in SOURCES:
         fresh, outcomes = simulated(20_000, 10**6, kind), {text: [] for text in REQUIREMENTS}
         for seed in range(seeds):
-            problem = Problem(
-                data=simulated(1000, seed, kind), target="y", positive=1, models=models
-            )
+            table = simulated(1000, seed, kind)
+            problem = Problem(data=table, target="y", positive=1, models=models)
             modelled = run_process(problem)
             blend, training = modelled.model.blend, modelled.dataset.training
             estimates = blend.predict(fresh)
             for text, score in REQUIREMENTS.items():
                 asked = replace(training, problem=problem.model_copy(update={"require": (text,)}))
-                decision, findings = choose_decision(asked, modelled.leaderboard, blend)
-                if not findings:
-                    named = decision.decide(decision.calibrated(estimates))
-                    outcomes[text].append(score(fresh.y, named))
-        for text, scores in outcomes.items():
-            held = np.sum(np.array(scores) >= float(text.partition(">=")[2]))
+                decision, warnings = choose_decision(asked, modelled.leaderboard, blend)
+                named = decision.decide(decision.calibrated(estimates))
+                outcomes[text].append((score(fresh.y, named), not warnings))
+        for text, pairs in outcomes.items():
+            scores, assured = map(np.array, zip(*pairs, strict=True))
+            held = scores >= float(text.partition(">=")[2])
             print(
-                f"| {kind} | {models} | `{text}` | {len(scores)} of {seeds} "
-                f"| {held} | {np.mean(scores):.3f} |",
+                f"| {kind} | {models} | `{text}` | {held.sum()} of {seeds} "
+                f"| {held[assured].sum()} of {assured.sum()} | {scores.mean():.3f} |",
                 flush=True,
             )
 
 
 def calibration():
-    print("| table | models | slope | log loss without | with |\n|---|---|--:|--:|--:|")
-    ratios = []
-    for entry in shared_tables():
-        if entry["task"] == "regression" or entry["rows"] > MOST_ROWS:
-            continue
-        for models in ("logistic", "lightgbm,forest"):
+    print("| models | tables | calibrated | log loss with / without | worst table |")
+    print("|---|--:|--:|--:|--:|")
+    tables = [e for e in shared_tables() if e["task"] != "regression" and e["rows"] <= MOST_ROWS]
+    for name, models in CALIBRATED.items():
+        ratios, calibrated = [], 0
+        for entry in tables:
             modelled = run_process(problem_of(entry, models=models))
             model, held = modelled.model, modelled.dataset.holdout
             both = (model.blend.predict(held.table), modelled.evaluation.predictions)
             before, after = (log_loss(held.y, p, labels=range(len(model.classes))) for p in both)
             ratios.append(after / before)
-            if model.decision.offsets:
-                name, slope = Path(entry["file"]).stem, model.decision.slope
-                print(
-                    f"| {name} | {models} | {slope:.2f} | {before:.4g} | {after:.4g} |", flush=True
-                )
-    mean = np.exp(np.mean(np.log(ratios)))
-    print(
-        f"\nOf {len(ratios)} runs, these were calibrated. Mean ratio of loss over all: {mean:.4f}."
-    )
+            calibrated += bool(model.decision.offsets)
+        mean = np.exp(np.mean(np.log(ratios)))
+        print(
+            f"| {name} | {len(tables)} | {calibrated} | {mean:.3f} | {max(ratios):.3f} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=40)
+    parser.add_argument("--seeds", type=int, default=25)
     thresholds(parser.parse_args().seeds)
     print()
     calibration()

@@ -41,7 +41,7 @@ def browser_tab(width=1000, height=900):
         playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS) as browser,
     ):
         context = browser.new_context(viewport={"width": width, "height": height})
-        context.set_default_timeout(120_000)
+        context.set_default_timeout(60_000)
         tab = Tab(context.new_page())
 
         def stop(route):

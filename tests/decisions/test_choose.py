@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn.metrics import f1_score, precision_score, recall_score
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score, log_loss, precision_score, recall_score
 
 from foldwise.decisions import choose_decision
 from support import mixed_table, modelled
@@ -76,6 +77,14 @@ def test_f1_tunes_the_threshold_of_a_rare_class():
     predicted = model.predict(fresh)
     tuned = f1_score(fresh.y == "a", predicted.prediction == "a")
     assert tuned > f1_score(fresh.y == "a", predicted.probability_a > 0.5) + 0.05
+
+
+def test_a_skewed_estimator_ships_with_probabilities_that_can_be_believed(fresh):
+    skewed = LogisticRegression(class_weight={0: 1, 1: 8})
+    model = modelled(mixed_table(1000, signal=0.7), models=[skewed]).model
+    believed = model.predict(fresh).probability_yes
+    assert believed.mean() == pytest.approx((fresh.y == "yes").mean(), abs=0.04)
+    assert log_loss(fresh.y, believed) < 0.8 * log_loss(fresh.y, model.blend.predict(fresh))
 
 
 def test_recall_alone_does_not_flag_every_row():

@@ -43,11 +43,15 @@ def _table(name: str, runs: "list[ListedRun]") -> str:
     rows = [[*_cells(run), marks.get(run.basis, "")] for run in runs]
     reference = "the champion's" if any(run.champion for run in runs) else "the newest score"
     notes = [
-        f"{marks[basis]} not comparable with {reference}: different {' and '.join(differs_in)}"
+        f"{marks[basis]} not comparable with {reference}: different {_joined(differs_in)}"
         for basis, differs_in in apart.items()
     ]
     notes += [f"{run.run_id[:8]}: {shortened(run.cause, 200)}" for run in runs if run.cause]
     return "\n".join([name, *(f"  {line}" for line in [*table_lines([HEADER, *rows]), *notes])])
+
+
+def _joined(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def _cells(run: "ListedRun") -> list[str]:

@@ -1,8 +1,5 @@
 """Permutation importance over the user's own columns."""
 
-import zlib
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -88,7 +85,7 @@ def _attention(member: Member, typed: pd.DataFrame, estimates: Array) -> Array:
     """
     estimator, width = member.estimator, len(member.encoder.centres_)
     if isinstance(estimator, BoostedTrees):
-        return np.asarray(_booster(estimator).feature_importance("gain"))
+        return np.asarray(estimator.booster.feature_importance("gain"))
     if isinstance(estimator, KernelExpansion):
         return np.asarray((estimator.stretch**2).sum(axis=1))
     weights = np.atleast_2d(getattr(estimator, "coef_", []))
@@ -98,9 +95,3 @@ def _attention(member: Member, typed: pd.DataFrame, estimates: Array) -> Array:
     centred = estimates.reshape(len(matrix), -1) - estimates.mean(axis=0)
     standard = (matrix - matrix.mean(axis=0)) / np.maximum(matrix.std(axis=0), 1e-12)
     return np.asarray(((standard.T @ centred) ** 2).sum(axis=1))
-
-
-def _booster(trees: BoostedTrees) -> Any:
-    from lightgbm import Booster
-
-    return Booster(model_str=zlib.decompress(trees.packed.tobytes()).decode())

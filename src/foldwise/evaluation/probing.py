@@ -7,7 +7,6 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from foldwise.arrays import Array
-from foldwise.runtime.features import QUANTILES
 from foldwise.runtime.model import SupervisedModel
 from foldwise.runtime.predictors import BoostedTrees, Forest, KernelExpansion, Network
 
@@ -22,7 +21,7 @@ def affordable_rows(model: SupervisedModel, work: float) -> int:
     """
     members = model.blend.members
     encoders = {id(member.encoder): member.encoder for member in members}.values()
-    encoding = sum(0.02 * len(e.centres_) + 0.03 * np.size(e.knots_) / QUANTILES for e in encoders)
+    encoding = sum(0.02 * len(e.centres_) + 0.03 * len(e.knots_) for e in encoders)
     outputs = 0.05 * len(members) * max(len(model.classes), 1)
     estimating = sum(_microseconds(member.estimator) for member in members)
     return int(work / (1 + encoding + outputs + estimating))

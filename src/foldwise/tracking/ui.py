@@ -2,12 +2,16 @@
 
 import logging
 import os
+import sys
 from contextlib import suppress
 
 from foldwise.credentials import redacted
 from foldwise.loopback import address_of, listening
 from foldwise.tracking.store import open_store, tracking_uri
 from foldwise.workspace import Workspace
+
+# Left to itself, the UI opens on its pages for generative AI.
+TRAINING_VIEW = "workflowType=machine_learning"
 
 progress = logging.getLogger("foldwise")
 
@@ -22,11 +26,13 @@ def show_ui(workspace: Workspace, port: int) -> str:
         # What `mlflow server` would set for its workers. They read it as they are imported.
         os.environ.update(
             _MLFLOW_SERVER_FILE_STORE=store.uri,
-            _MLFLOW_SERVER_REGISTRY_STORE=store.registry_uri,
+            _MLFLOW_SERVER_REGISTRY_STORE=os.environ.get("MLFLOW_REGISTRY_URI") or store.uri,
             _MLFLOW_SERVER_ARTIFACT_ROOT=workspace.artifacts.as_uri(),
             _MLFLOW_SGI_NAME="uvicorn",
             MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false",
         )
+        # A request would try to import this optional part, and others fail while it is trying.
+        sys.modules["mlflow.server.auth"] = None  # type: ignore[assignment]
         import uvicorn
         from mlflow.server.fastapi_app import create_fastapi_app
 
@@ -34,7 +40,7 @@ def show_ui(workspace: Workspace, port: int) -> str:
             create_fastapi_app(), log_level="error", access_log=False, timeout_graceful_shutdown=1
         )
         newest = store.client.search_experiments(order_by=["last_update_time DESC"], max_results=1)
-        page = f"/#/experiments/{newest[0].experiment_id}/runs" if newest else ""
+        page = f"/#/experiments/{newest[0].experiment_id}/runs?{TRAINING_VIEW}" if newest else ""
         progress.info(f"The MLflow UI is at {address}{page}\nStop it with Ctrl-C.")
         uvicorn.Server(config).run(sockets=[listener])
     return address

@@ -25,7 +25,7 @@ from foldwise.report.charts.svg import (
 from foldwise.report.wording import number, text_width
 
 # Width and height by the number of figures in a row, so that text is one size throughout.
-SIZES = {1: (900, 320), 2: (440, 290), 3: (287, 225), 4: (210, 190)}
+SIZES = {1: (760, 300), 2: (440, 290), 3: (287, 225), 4: (210, 190)}
 BAR_ROW = 24
 
 

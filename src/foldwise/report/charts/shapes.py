@@ -152,7 +152,7 @@ def _points(x: Array, y: Array, colour: str, marker: str, size: float) -> Markup
 
 
 def _columns(x: Array, y: Array, foot: float, colour: str) -> Markup:
-    gaps = np.diff(np.unique(x))
+    gaps = np.diff(np.unique(x[np.isfinite(x)]))
     width = 0.88 * gaps.min() if len(gaps) else 30.0
     tops = np.column_stack([x - width / 2, y])[np.isfinite(x + y)]
     path = "".join(f"M{a:.1f} {foot:.1f}V{b:.1f}h{width:.1f}V{foot:.1f}z" for a, b in tops)

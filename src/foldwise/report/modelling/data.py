@@ -31,7 +31,7 @@ def data_section(modelled: Modelled) -> Section:
         Facts(_overview(dataset) | {"Validation": _validation(modelled.validation)}),
         *_failed_checks(modelled.validation),
         Heading("Findings"),
-        *_findings(modelled.findings),
+        *finding_blocks(modelled.findings),
         Heading(f"Columns used: {len(training.features):,}"),
         *long_table(header, described, 15, right=[2], total=len(training.features)),
     ]
@@ -99,7 +99,7 @@ def _numbers(values: Any, column_type: str) -> str:
     return f"{low} to {high}, median {median}"
 
 
-def _findings(findings: list[Finding]) -> list[Block]:
+def finding_blocks(findings: list[Finding]) -> list[Block]:
     if not findings:
         return ["There are none."]
     gravest = sorted(findings, key=lambda finding: list(TONES).index(finding.severity))
