@@ -54,6 +54,8 @@ def verdict_section(modelled: Modelled, promotion: Promotion) -> Section:
     blocks += [Heading("What to do next"), Bullets(_next_steps(modelled, promotion))]
     if training.problem.require:
         blocks += [Heading("Requirements"), _requirements(modelled)]
+    if modelled.model.decision.threshold is not None:
+        blocks.append(" ".join(modelled.model.decision.summary))
     blocks += [Heading("All scores on the hold-out"), _scores(evaluation, training.metric)]
     if training.target.task == "multiclass":
         blocks.append(Note("But for log loss and accuracy, each is the mean over the classes."))
