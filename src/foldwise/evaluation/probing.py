@@ -21,7 +21,7 @@ def affordable_rows(model: SupervisedModel, work: float) -> int:
     """
     members = model.blend.members
     encoders = {id(member.encoder): member.encoder for member in members}.values()
-    encoding = sum(0.02 * len(e.centres_) + 0.03 * len(e.knots_) for e in encoders)
+    encoding = sum(len(e.centres_) * (0.05 if e.view == "smooth" else 0.02) for e in encoders)
     outputs = 0.05 * len(members) * max(len(model.classes), 1)
     estimating = sum(_microseconds(member.estimator) for member in members)
     return int(work / (1 + encoding + outputs + estimating))
