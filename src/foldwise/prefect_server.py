@@ -6,7 +6,6 @@ The parent binds the socket and hands it over, so the address is known at once, 
 
 import logging
 import os
-import socket
 import subprocess
 import sys
 import threading
@@ -15,11 +14,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
-from foldwise.errors import InputError
+from foldwise.loopback import LOOPBACK, address_of, listening
 from foldwise.prefect_process import SECONDS_TO_STOP
 from foldwise.workspace import Workspace
-
-LOOPBACK = "127.0.0.1"
 
 _guard = threading.Lock()
 _entered = ExitStack()
@@ -128,15 +125,8 @@ def _send_what_is_queued() -> None:
 
 @contextmanager
 def _child_server(workspace: Workspace, ui_port: int | None) -> Iterator[str]:
-    try:
-        listener = socket.create_server((LOOPBACK, ui_port or 0))
-    except (OSError, OverflowError) as error:
-        raise InputError(
-            f"The Prefect server cannot listen on port {ui_port or 0}: {error}.",
-            "Choose another with --port.",
-        ) from None
-    with listener:
-        origin = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
+    with listening(ui_port or 0) as listener:
+        origin = address_of(listener)
         mode = "lean" if ui_port is None else "full"
         arguments = [str(workspace.root), str(listener.fileno()), mode]
         child = subprocess.Popen(

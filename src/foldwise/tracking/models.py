@@ -5,7 +5,7 @@ import re
 import shutil
 import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from json import JSONDecodeError
 from pathlib import Path
@@ -22,6 +22,7 @@ from foldwise.tracking.store import (
     Store,
     open_store,
     own_uri,
+    prepare_store,
     relocated,
     require_store,
     tracking_uri,
@@ -152,4 +153,7 @@ def _in_own_store(workspace: Workspace, reference: str) -> tuple[Path, str] | No
         row = database.execute(query, {"name": name, "alias": CHAMPION}).fetchone()
     if row is None or not row[0].startswith("file:"):
         return None
-    return Path(unquote(urlparse(relocated(row[0], workspace)).path)), row[1]
+    if (location := relocated(row[0], workspace)) != row[0]:
+        with suppress(InputError):  # a read-only copy cannot be mended, and need not be
+            prepare_store(workspace)
+    return Path(unquote(urlparse(location).path)), row[1]

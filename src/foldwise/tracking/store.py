@@ -37,6 +37,8 @@ LOCATIONS = [
     ("model_versions", "storage_location"),
     ("model_versions", "source"),
 ]
+# Without it, the UI opens an experiment as one of language models.
+EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
 ARTIFACTS = "/mlruns/artifacts/"
 
 # While one thread has MLflow's default store changed, the environment says so too.
@@ -76,7 +78,7 @@ class Store:
                 served = self.uri.startswith(("http", "databricks"))
                 place = None if served else (self.workspace.artifacts / uuid4().hex[:12]).as_uri()
                 with unless_it_exists():
-                    return self.client.create_experiment(name, place)
+                    return self.client.create_experiment(name, place, EXPERIMENT_TAGS)
                 experiment = self.client.get_experiment_by_name(name)
         assert experiment is not None
         if experiment.lifecycle_stage != "active":
