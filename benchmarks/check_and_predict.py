@@ -9,7 +9,6 @@ import json
 import re
 import statistics
 import subprocess
-import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,9 +18,8 @@ import pandas as pd
 import psutil
 import pyarrow as pa
 import pyarrow.csv
+from measuring import FOLDWISE, TITANIC, measured
 
-FOLDWISE = [sys.executable, "-m", "foldwise"]
-TITANIC = Path(__file__).resolve().parents[1] / "data" / "titanic.csv"
 MODELS = {"linear": "logistic", "blend": "logistic,lightgbm,forest"}
 TRAINING_ROWS = 3_000
 ROWS_AT_A_TIME = 100_000
@@ -53,20 +51,8 @@ def write_rows(path, rows, seed):
 
 
 def run(folder, *arguments):
-    """The command's JSON, its time in words and its peak resident megabytes."""
-    started, peak, busy = time.perf_counter(), 0, 0
-    with (folder / "out").open("w+") as out, (folder / "err").open("w+") as err:
-        command = [*FOLDWISE, *map(str, arguments), "--json"]
-        process = psutil.Popen(command, cwd=folder, stdout=out, stderr=err)
-        # The system's own figure for a child's peak starts from the size of this process.
-        while process.poll() is None:
-            peak = max(peak, process.memory_info().rss)
-            busy = sum(process.cpu_times()[:2])
-            time.sleep(0.02)
-    took = f"{time.perf_counter() - started:.1f} s ({busy:.1f} s of CPU)"
-    if process.returncode:
-        sys.exit((folder / "err").read_text())
-    return json.loads((folder / "out").read_text()), took, peak / 2**20
+    result, seconds, megabytes = measured([*FOLDWISE, *arguments, "--json"], folder)
+    return result, f"{seconds:.1f} s", megabytes
 
 
 def serve_latency(folder, model_uri):

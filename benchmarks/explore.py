@@ -7,7 +7,8 @@ import argparse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from check_and_predict import TITANIC, run, write_rows
+from check_and_predict import write_rows
+from measuring import FOLDWISE, TITANIC, measured
 
 
 def main():
@@ -24,8 +25,8 @@ def main():
             f"`explore`, {rows:,} rows of 20 mixed columns": ["explore", large],
         }
         for title, arguments in commands.items():
-            _, took, megabytes = run(folder, *arguments)
-            print(f"| {title} | {took} | {megabytes:,.0f} MB |", flush=True)
+            _, seconds, megabytes = measured([*FOLDWISE, *arguments, "--json"], folder)
+            print(f"| {title} | {seconds:.1f} s | {megabytes:,.0f} MB |", flush=True)
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ def modelling_flow(
             promotion = promote_model(run, modelled, logged.shipped.uri, logged.evaluated.uri)
         with watch.stage("report"):
             report = write_report(run, modelled, promotion, logged)
-        run.log(metrics={f"seconds_{stage}": spent for stage, spent in watch.seconds.items()})
+        run.log(metrics={f"time_{stage}": spent for stage, spent in watch.seconds.items()})
     return run_result(modelled, promotion, logged, run, report, watch.seconds)
 
 

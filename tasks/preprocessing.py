@@ -1,4 +1,4 @@
-"""Step 3: preprocessing with validation. Its halves are apart so that one can run beside the search."""
+"""Step 3: preprocessing with validation. The second task runs beside the search."""
 
 from foldwise.dataset import Dataset, Training
 from foldwise.preprocessing import (

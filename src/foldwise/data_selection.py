@@ -38,13 +38,15 @@ def load_dataset(problem: Problem, table: Table | None = None) -> Dataset:
     target, findings = infer_target(table, problem.target, problem.task, problem.positive, chosen)
     _check_against_task(problem, target, rule)
     y = target_values(table, target)
-    chosen = chosen & ~np.isnan(y)
+    labelled = chosen & ~np.isnan(y)
 
     reserved = {getattr(problem, role): role for role in ("group", "target")}
     reserved |= {problem.id: "identifier"}
     reserved.pop(None, None)
     table = table.keeping(list(problem.keep))
-    features, excluded, notes = usable_columns(table, reserved, problem.drop, problem.keep, chosen)
+    features, excluded, notes = usable_columns(
+        table, reserved, problem.drop, problem.keep, labelled
+    )
     excluded.pop(target.name, None)
     if not features:
         reasons = listed(f"{name} ({reason})" for name, reason in excluded.items())
@@ -56,7 +58,7 @@ def load_dataset(problem: Problem, table: Table | None = None) -> Dataset:
     table = table.keeping([*compared, *problem.constraints])
     findings = [*table.findings, *findings, *notes]
 
-    rows = labelled_rows(table, target, y, chosen, problem, features, findings)
+    rows = labelled_rows(table, target, y, labelled, problem, features, findings)
     _require_rows(len(rows), "have a target")
     if problem.test is None:
         rows, holdout = split_off_holdout(rows, problem, target, findings)
@@ -78,6 +80,7 @@ def load_dataset(problem: Problem, table: Table | None = None) -> Dataset:
         rows_read=len(table.typed),
         fingerprint=table.fingerprint,
         holdout_fingerprint=fingerprint,
+        constrained=table.typed.loc[chosen, list(problem.constraints)],
         rule=rule,
     )
 

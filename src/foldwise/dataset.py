@@ -63,7 +63,10 @@ class Training:
 
 @dataclass(frozen=True)
 class Dataset:
-    """`fingerprint` covers the whole content, and `holdout_fingerprint` the hold-out alone."""
+    """`fingerprint` covers the whole content, and `holdout_fingerprint` the hold-out alone.
+
+    `constrained` holds the columns with constraints, for chosen rows with or without a target.
+    """
 
     training: Training
     holdout: Rows
@@ -73,4 +76,5 @@ class Dataset:
     rows_read: int
     fingerprint: str
     holdout_fingerprint: str
-    rule: Expression | None = None
+    constrained: pd.DataFrame
+    rule: Expression | None

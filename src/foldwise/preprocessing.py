@@ -40,11 +40,10 @@ def inspect_training(training: Training) -> Inspection:
 def enforce_on_all_rows(dataset: Dataset) -> None:
     """The user's constraints are facts about the data, so they hold for held-out rows too."""
     training = dataset.training
-    sides = [_with_target(rows, training.target) for rows in (training.rows, dataset.holdout)]
-    if training.problem.test is None:
-        sides = [pd.concat(sides).sort_index()]
-    for table in sides:
-        enforce_constraints(table, training.columns, training.problem.constraints)
+    columns, constraints = training.columns, training.problem.constraints
+    enforce_constraints(dataset.constrained, columns, constraints)
+    if training.problem.test is not None:
+        enforce_constraints(_with_target(dataset.holdout, training.target), columns, constraints)
 
 
 def _with_target(rows: Rows, target: Target) -> pd.DataFrame:

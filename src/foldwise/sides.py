@@ -53,7 +53,8 @@ def _in_time_order(table: Table, time: str, positions: Array, findings: list[Fin
     if blank := int(times.isna().sum()):
         message = f"{blank:,} rows have no '{time}', so no place in time, and are left out."
         findings.append(Finding("blank_time", "warning", message, [time]))
-    return positions[times.to_numpy().argsort(kind="stable")[: len(positions) - blank]]
+    order: Array = times.to_numpy().argsort(kind="stable")
+    return positions.take(order[: len(positions) - blank])
 
 
 def split_off_holdout(

@@ -19,6 +19,10 @@ from foldwise.selection.folds import fit_rows, rows_to_fit
 from foldwise.selection.jobs import local_workers, one_thread
 from foldwise.selection.ranking import Selection
 
+MOST_COPIES = 3
+# In reference seconds, as in families/choice.py.
+WORK_FOR_COPIES = 5.0
+
 
 @dataclass(frozen=True)
 class Trained:
@@ -29,7 +33,7 @@ class Trained:
 def train_winner(
     training: Training, selection: Selection, suite: dict[str, Any], layout: dict[str, Any]
 ) -> Trained:
-    """Bags keep their fold models; other families are fitted once on all the training rows."""
+    """Fit the winner's families on all the training rows; where that is dear, keep fold models."""
     blend = _fitted_blend(training, selection, keeps_bags=True)
     with one_thread():
         decision, findings = choose_decision(training, selection.leaderboard, blend)
@@ -72,20 +76,40 @@ def _reference(training: Training) -> dict[str, Any]:
 
 def _fitted_blend(training: Training, selection: Selection, keeps_bags: bool) -> Blend:
     members = []
+    copies = _affordable_copies(training, selection)
     with local_workers(training) as workers:
-        jobs = [
-            None if keeps_bags and result.members else workers.submit(_fitted_once, result)
-            for result in selection.chosen
-        ]
-        for result, job in zip(selection.chosen, jobs, strict=True):
+        plans = []
+        for result in selection.chosen:
+            bag = result.members if keeps_bags and copies < 2 else []
+            count = max(copies, 0 if bag else 1) if result.candidate.learner.bags else 1
+            first = training.problem.folds
+            plans.append((bag, [workers.submit(_fitted, result, first + n) for n in range(count)]))
+        for result, (bag, jobs) in zip(selection.chosen, plans, strict=True):
             weight = selection.leaderboard.weights[result.candidate.name]
-            parts = [job.result()] if job else result.members
-            members += [replace(part, weight=weight * part.weight) for part in parts]
+            parts = [part for part in (bag, [job.result() for job in jobs]) if part]
+            members += [
+                replace(member, weight=weight / len(parts) / len(part))
+                for part in parts
+                for member in part
+            ]
     # Families fit equal encoders on a fold; one of them serves all.
     shared: dict[str, Encoder] = {}
     return Blend(
-        [replace(m, encoder=shared.setdefault(_identity(m.encoder), m.encoder)) for m in members]
+        [replace(m, encoder=shared.setdefault(_identity(m.encoder), m.encoder)) for m in members],
+        selection.pooling,
     )
+
+
+def _affordable_copies(training: Training, selection: Selection) -> int:
+    """How many seeds of each bagging family to fit on all the rows.
+
+    A fold model lacks a fifth of the rows, which matters most where rows are few and fits cheap.
+    """
+    if training.problem.budget is not None:
+        return 0
+    bagging = [result for result in selection.chosen if result.candidate.learner.bags]
+    seconds = sum(1.25 * result.candidate.seconds([result.setting]) for result in bagging)
+    return min(MOST_COPIES, int(WORK_FOR_COPIES / max(seconds, 1e-9)))
 
 
 def _identity(encoder: Encoder) -> str:
@@ -94,10 +118,10 @@ def _identity(encoder: Encoder) -> str:
     return str(joblib.hash([encoder.view, encoder.joined_names_, encoder.knots_, learned]))
 
 
-def _fitted_once(training: Training, result: FamilyResult) -> Member:
+def _fitted(training: Training, result: FamilyResult, copy: int) -> Member:
     candidate = result.candidate
     rows = rows_to_fit(training, candidate, np.arange(len(training.rows)))
     with one_thread():
-        fit = fit_rows(training, candidate, rows, [result.setting])
+        fit = fit_rows(training, candidate, rows, [result.setting], copy=copy)
         estimator = fit.estimator(candidate, 0)
     return Member(candidate.name, 1.0, fit.encoder, estimator, fit.reading, result.scaling)

@@ -13,7 +13,7 @@ from foldwise.families.learner import Lesson, Shape
 from foldwise.preprocessing import default_encoders
 from foldwise.runtime.predictors import laplace_kernel
 from foldwise.runtime.storage import load_model, save_model
-from foldwise.tracking.models import save_pyfunc
+from foldwise.tracking.pyfunc import save_pyfunc
 from support import mixed_table, modelled
 
 CASES = [

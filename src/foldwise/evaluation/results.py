@@ -18,7 +18,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Rival:
-    """The baseline or the rule on the hold-out. A positive `gain` means that the model is better."""
+    """The baseline or the rule on the hold-out. A positive `gain` favours the model."""
 
     scores: dict[str, Estimate]
     gain: Estimate

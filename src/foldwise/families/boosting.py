@@ -58,6 +58,7 @@ class Boosting(StagedLearner):
         import lightgbm
 
         parameters = self.parameters | self._objective(lesson.classes) | REPEATABLE
+        parameters["seed"] = (parameters["seed"] + lesson.copy) % 2**31
         rows = lightgbm.Dataset(lesson.X, lesson.y, params=parameters)
         booster = lightgbm.Booster(parameters, rows)
 
@@ -76,7 +77,7 @@ class Boosting(StagedLearner):
                     added = booster.predict(
                         query, start, counts[-1] - start, raw_score=True, num_threads=1
                     )
-                    raw[at] = raw[at] + added.reshape(len(query), -1)
+                    raw[at] = raw[at] + np.reshape(added, (len(query), -1))
                 yield list(raw)
 
         counts = [0]

@@ -50,6 +50,7 @@ _SHALLOW = partial(
 _RANDOMISED = partial(
     Boosting, reach=100, num_leaves=24, feature_fraction=0.7, extra_trees=True, min_data_in_leaf=4
 )
+_BY_COLUMN = partial(LearnedKernel, passes=3, power=0.5, by_column=True)
 _RAMPED = partial(SmallNetwork, ramps=8, dropout=0.15, rate=5e-3)
 
 _FAMILIES = [
@@ -66,6 +67,7 @@ _FAMILIES = [
     Family("gaussian", classical.gaussian, "smooth", 7, 0.04),
     Family("svm", classical.svm, "smooth", 7, 0.15),
     Family("kernel", LearnedKernel, "smooth", 8, 0.15),
+    Family("kernel_columns", _BY_COLUMN, "smooth", 8, 0.15),
     Family("forest", ExtraTrees, "forest", 9, 0.12),
     Family("forest_smooth", partial(ExtraTrees, columns=0.35), "smooth", 9, 0.1, after="forest"),
     Family("lightgbm", _lightgbm, "trees", 10, 0.3),
@@ -75,7 +77,7 @@ _FAMILIES = [
     Family("network", _network, "smooth", 11, 0.22),
     Family("network_ramps", _RAMPED, "smooth", 11, 0.18),
 ]
-_ON_LOGARITHMS = ("ridge", "kernel", "lightgbm_shallow")
+_ON_LOGARITHMS = ("ridge", "kernel_columns", "lightgbm_shallow")
 _FAMILIES += [
     replace(family, name=f"{family.name}_log", only="regression", log_target=True)
     for family in _FAMILIES
@@ -122,6 +124,7 @@ def further_families(seed: int) -> Iterator[Family]:
             passes=int(random.integers(4)),
             width=between(0.5, 6),
             power=between(0.25, 0.5),
+            by_column=bool(random.random() < 0.5),
         )
         yield replace(FAMILIES["lightgbm"], name=f"lightgbm_{number}", build=boosting)
         yield replace(FAMILIES["network"], name=f"network_{number}", build=network)

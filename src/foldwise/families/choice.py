@@ -1,11 +1,11 @@
 """Size the families to a table, and leave out those that would be too slow on it."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy.stats import skew
-from sklearn.base import clone
 
 from foldwise.budget import Budget
 from foldwise.dataset import Training
@@ -60,7 +60,7 @@ def _family(model: Any) -> Family:
     if isinstance(model, type) or not hasattr(model, "fit") or not hasattr(model, "get_params"):
         raise InputError(
             f"{model!r:.80} is neither a family's name nor a scikit-learn estimator.",
-            "Give names, estimator instances such as Ridge(), or foldwise.families.own_family(...).",
+            "Give names, estimators such as Ridge(), or foldwise.families.own_family(...).",
         )
     return own_family(model)
 
@@ -154,5 +154,5 @@ def _planned_work(training: Training, width: int) -> float:
 def _width(encoder: Encoder, training: Training) -> int:
     count = min(ROWS_FOR_WIDTH, max(200, 2_000_000 // len(training.features)))
     some = np.unique(np.linspace(0, len(training.rows) - 1, count).astype(int))
-    matrix = clone(encoder).fit_transform(training.columnar.take(some), training.rows.y[some])
+    matrix = copy(encoder).fit_transform(training.columnar.take(some), training.rows.y[some])
     return int(matrix.shape[1])

@@ -1,5 +1,6 @@
 """The linear, basis, neighbour and support vector families, each as an estimator and a grid."""
 
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ def _logistic_cost(width: float, shape: Shape, times: float = 1) -> Cost:
 
 def _penalised(shape: Shape, before: Any, width: float, more: dict[str, Any]) -> Grid:
     """A transformer, then ridge or logistic regression along its penalty."""
-    times = np.prod([len(values) for values in more.values()])
+    times = prod(len(values) for values in more.values())
     grid = {f"before__{key}": values for key, values in more.items()}
     if shape.classes:
         model = Pipeline([("before", before), ("model", LogisticRegression(max_iter=300))])

@@ -1,5 +1,7 @@
 """The course's NumPy estimators as families. They run only when named."""
 
+from typing import Any
+
 from foldwise import estimators
 from foldwise.families.classical import steps
 from foldwise.families.grid import Cost, Grid
@@ -7,7 +9,8 @@ from foldwise.families.learner import Shape
 
 
 def least_squares(shape: Shape) -> Grid:
-    grid = [{"penalty": [None]}, {"penalty": ["l2"], "strength": steps(0.01, 1000, 6)}]
+    penalised = {"penalty": ["l2"], "strength": steps(0.01, 1000, 6)}
+    grid: list[dict[str, Any]] = [{"penalty": [None]}, penalised]
     return Grid(estimators.LeastSquares(), grid, Cost(shape.width * (2e-7 + shape.width * 1e-9)))
 
 

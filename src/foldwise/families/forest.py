@@ -1,4 +1,4 @@
-"""A forest of extremely randomised trees. One fit serves every size at which nodes stop splitting."""
+"""Extremely randomised trees. One fit serves every size at which nodes stop splitting."""
 
 from typing import Any
 
@@ -41,7 +41,7 @@ class ExtraTrees(Learner):
         X = np.asfortranarray(lesson.X, dtype=np.float32)
         queries = [np.ascontiguousarray(query, dtype=np.float32) for query in lesson.queries]
         parts, reached = [], []
-        for seed in np.random.SeedSequence(self.seed).generate_state(self.trees):
+        for seed in np.random.SeedSequence([self.seed, lesson.copy]).generate_state(self.trees):
             tree = kind(
                 max_features=min(self.columns, X.shape[1]),
                 min_samples_split=self.sizes[wanted[0]],
@@ -95,7 +95,7 @@ def _joined(trees: list[Forest]) -> Forest:
 
 
 def pruned(forest: Forest, smallest: int) -> tuple[Forest, Array]:
-    """The forest in which no node of fewer than `smallest` rows splits, and each old node's place."""
+    """The forest in which nodes under `smallest` rows do not split, and each old node's place."""
     nodes = np.arange(len(forest.rows), dtype=np.int32)
     splits = (forest.right != nodes) & (forest.rows >= smallest)
     kept = np.zeros(len(nodes), dtype=bool)

@@ -48,8 +48,8 @@ class Grid(Learner):
         whole = self.cost.fixed + shape.rows * (self.cost.linear + shape.rows * self.cost.square)
         return whole * (len(wanted) / len(self.grid) if self.narrow_to else 1)
 
-    def narrowed(self, plausible: list[int], walked: list[int]) -> list[int]:
-        return sorted(plausible[: self.narrow_to]) if self.narrow_to else walked
+    def narrowed(self, ranked: list[int], walked: list[int]) -> list[int]:
+        return sorted(ranked[: self.narrow_to]) if self.narrow_to else walked
 
     def walk(self, lesson: Lesson, wanted: list[int]) -> Walk:
         y = lesson.targets().squeeze() if self.on_signs else lesson.y

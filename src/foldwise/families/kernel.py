@@ -26,7 +26,16 @@ class LearnedKernel(Learner):
     path = "alpha"
     needs_scaling = True
 
-    def __init__(self, shape: Shape, passes: int = 2, width: float = 1.5, power: float = 0.33):
+    def __init__(
+        self,
+        shape: Shape,
+        passes: int = 2,
+        width: float = 1.5,
+        power: float = 0.33,
+        by_column: bool = False,
+    ) -> None:
+        """`by_column` only weights the columns, which suits those that act one at a time."""
+        self.by_column = by_column
         self.seed, self.passes, self.width, self.power = shape.seed, passes, width, power
         self.centres = MOST_CENTRES
         everything = list(range(len(PENALTIES)))
@@ -43,8 +52,8 @@ class LearnedKernel(Learner):
         stretching = self.passes * (a_pass + width**3 * 2e-10)
         return stretching + gram + solving + 1.3 * rows * centres * 9e-9
 
-    def narrowed(self, plausible: list[int], walked: list[int]) -> list[int]:
-        return sorted(plausible[:3])
+    def narrowed(self, ranked: list[int], walked: list[int]) -> list[int]:
+        return sorted(ranked[:3])
 
     def walk(self, lesson: Lesson, wanted: list[int]) -> Walk:
         order = np.random.default_rng(self.seed).permutation(len(lesson.X))
@@ -97,6 +106,10 @@ class LearnedKernel(Learner):
                 break
             stretch = (directions * strengths.clip(0) ** self.power)[:, -MOST_DIRECTIONS:]
             stretch = self._sized(stretch, X)
+        if self.by_column:
+            lengths = np.linalg.norm(stretch, axis=1)
+            longest = np.argsort(lengths, kind="stable")[-MOST_DIRECTIONS:]
+            stretch = self._sized(np.diag(lengths)[:, longest], X)
         return stretch
 
     def _sized(self, stretch: Array, X: Array) -> Array:

@@ -35,7 +35,8 @@ class Lesson:
     """One fold's matrices. `y` is positions among `classes` classes, or standardised values.
 
     `stop_on` is the truth of the first query, given on the first fold alone, to find how long a
-    staged learner needs. `deadline` is set only under `--budget`.
+    staged learner needs. `deadline` is set only under `--budget`. Fits with different `copy`
+    numbers draw different random numbers.
     """
 
     X: Array
@@ -44,6 +45,7 @@ class Lesson:
     queries: list[Array]
     stop_on: Array | None = None
     deadline: float | None = None
+    copy: int = 0
 
     @property
     def is_late(self) -> bool:
@@ -54,7 +56,7 @@ class Lesson:
         if not self.classes:
             return self.y[:, None]
         signs = 2.0 * (self.y[:, None] == np.arange(self.classes)) - 1
-        return signs[:, 1:] if self.classes == 2 else signs
+        return np.asarray(signs[:, 1:] if self.classes == 2 else signs)
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,6 @@ class Learner(ABC):
     def seconds(self, shape: Shape, wanted: list[int]) -> float:
         """The work of one fold, in seconds of a reference core. It never reads a clock."""
 
-    def narrowed(self, plausible: list[int], walked: list[int]) -> list[int]:
-        """The settings for the other folds; `plausible` are the first fold's good ones, best first."""
+    def narrowed(self, ranked: list[int], walked: list[int]) -> list[int]:
+        """The settings for the other folds; `ranked` are the first fold's, best first."""
         return walked

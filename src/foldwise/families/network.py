@@ -1,4 +1,4 @@
-"""A small neural network in NumPy: ReLU layers, dropout, AdamW and a running mean of the weights."""
+"""A small neural network: ReLU layers, dropout, AdamW and a running mean of the weights."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -77,9 +77,7 @@ class SmallNetwork(StagedLearner):
     def _train(
         self, lesson: Lesson, ramps: Array, stops: list[int]
     ) -> Iterator[tuple[list[Array], list[Array]]]:
-        random = np.random.default_rng(
-            [self.seed, len(lesson.X), int(abs(lesson.X[-1].sum()) * 1e3)]
-        )
+        random = np.random.default_rng([self.seed, lesson.copy])
         X = with_ramps(lesson.X.astype(np.float32), ramps)
         targets = (lesson.targets() + 1) / 2 if lesson.classes else lesson.targets()
         targets = targets.astype(np.float32)

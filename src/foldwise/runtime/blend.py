@@ -1,15 +1,18 @@
 """A weighted mean of fitted estimators, each behind its own encoder."""
 
 import os
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Any
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import softmax
 
+from foldwise.runtime.cells import ColumnSpec
 from foldwise.runtime.columnar import Columnar, columnar
 from foldwise.runtime.features import Encoder
 
@@ -39,8 +42,10 @@ class Reading:
     def scores(self, output: NDArray[Any]) -> NDArray[Any]:
         """`output` is (rows, outputs), or a stack of such. An unseen class scores -inf."""
         if self.present is None:
-            values = output[..., 0].astype(float) * self.spread + self.centre
-            return values if self.log_range is None else np.exp(values.clip(*self.log_range))
+            values: NDArray[Any] = output[..., 0].astype(float) * self.spread + self.centre
+            if self.log_range is not None:
+                values = np.exp(values.clip(*self.log_range))
+            return values
         if self.method == "predict_proba":
             output = np.log(output + self.floor)
         elif output.shape[-1] == 1 and len(self.present) == 2:
@@ -63,7 +68,7 @@ class Scaling:
 
     def predictions(self, scores: NDArray[Any], classified: bool) -> NDArray[Any]:
         if not classified:
-            return self.slope * scores
+            return np.asarray(self.slope * scores)
         shares = softmax(self.slope * scores + self.shift, axis=-1)
         shares += np.where(np.isneginf(scores), self.unseen, 0)
         return np.asarray(shares / shares.sum(axis=-1, keepdims=True))
@@ -86,9 +91,20 @@ class Member:
 
 @dataclass
 class Blend:
-    """The members' weights sum to one. Members may share an encoder, which then runs once."""
+    """The members' weights sum to one. Members may share an encoder, which then runs once.
+
+    `pooling` moves probabilities from their arithmetic mean (0) to their geometric mean (1).
+    """
 
     members: list[Member]
+    pooling: float = 0.0
+
+    def with_columns(self, columns: list[ColumnSpec]) -> Self:
+        encoders = {id(member.encoder): copy(member.encoder) for member in self.members}
+        for encoder in encoders.values():
+            encoder.columns = columns
+        members = [replace(member, encoder=encoders[id(member.encoder)]) for member in self.members]
+        return replace(self, members=members)
 
     def predict(self, typed: pd.DataFrame) -> NDArray[np.float64]:
         """Probabilities, (rows, classes), or values, (rows,)."""
@@ -107,9 +123,22 @@ class Blend:
 
     def _predict(self, rows: Columnar) -> NDArray[np.float64]:
         matrices: dict[int, NDArray[Any]] = {}
-        total: Any = 0.0
         for member in self.members:
             if id(member.encoder) not in matrices:
                 matrices[id(member.encoder)] = member.encoder.transform(rows)
-            total = total + member.weight * member.predict(matrices[id(member.encoder)])
-        return np.asarray(total)
+        parts = ((m.weight, m.predict(matrices[id(m.encoder)])) for m in self.members)
+        return pooled(parts, self.pooling)
+
+
+def pooled(parts: Iterable[tuple[float, NDArray[Any]]], pooling: float) -> NDArray[np.float64]:
+    """The mean of weighted predictions."""
+    mean: Any = 0.0
+    log_mean: Any = 0.0
+    for weight, predictions in parts:
+        mean = mean + weight * predictions
+        if pooling:
+            log_mean = log_mean + weight * np.log(predictions + SMALLEST_PROBABILITY)
+    if pooling:
+        logs = (1 - pooling) * np.log(mean + SMALLEST_PROBABILITY) + pooling * log_mean
+        mean = softmax(logs, axis=1)
+    return np.asarray(mean)

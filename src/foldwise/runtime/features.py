@@ -128,9 +128,9 @@ class Encoder(TransformerMixin, BaseEstimator):
         quantiles = np.where(np.isnan(quantiles), lowest[self.varying_], quantiles)
         quantiles[0], quantiles[-1] = lowest[self.varying_], highest[self.varying_]
         self.medians_ = quantiles[QUANTILES // 2]
-        self.knots_, self.heights_ = (
-            _gentle_curves(quantiles) if self.view == "smooth" else ([], [])
-        )
+        self.knots_ = self.heights_ = np.empty((0, QUANTILES))
+        if self.view == "smooth":
+            self.knots_, self.heights_ = _gentle_curves(quantiles)
         # Single precision keeps the detail of a large value only around zero.
         self.means_, self.deviations_ = self.medians_, np.ones(len(self.varying_))
         if self.view != "trees":

@@ -39,9 +39,8 @@ class LevelCode:
         commonest = np.argsort(-counts[seen], kind="stable")
         if len(seen) > min(indicators, 8):
             commonest = commonest[counts[seen][commonest] >= RAREST_LEVEL]
-        commonest = commonest[: indicators if len(seen) > 2 else len(seen) - 1]
-        if len(seen) == 2:
-            commonest = np.argsort(-counts[seen], kind="stable")[1:]
+        # Of two levels, the rarer one's indicator says it all.
+        commonest = commonest[:indicators] if len(seen) > 2 else commonest[1:]
         slots = np.full(len(seen) + 1, -1, dtype=np.int32)
         slots[commonest] = np.arange(len(commonest))
         summaries = np.empty((len(seen) + 1, 0))
@@ -69,7 +68,7 @@ class LevelCode:
     def positions(self, of: Levels) -> NDArray[Any]:
         """Each row's level among the known ones, or -1."""
         nearest = np.minimum(self.hashes.searchsorted(of.hashes), len(self.hashes) - 1)
-        return np.where(self.hashes[nearest] == of.hashes, nearest, -1)[of.codes]
+        return np.asarray(np.where(self.hashes[nearest] == of.hashes, nearest, -1)[of.codes])
 
     def write_indicators(self, of: Levels, positions: NDArray[Any], into: NDArray[Any]) -> None:
         slots = self.slots[positions]

@@ -1,7 +1,7 @@
 """The fitted models. They take raw rows and give the columns that `foldwise predict` adds."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,10 @@ class Model(ABC):
         """The top-level packages that the model's estimators come from."""
         return set()
 
+    def parts(self) -> dict[str, Any]:
+        """What to store: the arguments that make this model again."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
     @abstractmethod
     def predict_typed(self, typed: pd.DataFrame) -> pd.DataFrame:
         """The added columns, on the index of `typed`."""
@@ -47,6 +51,13 @@ class SupervisedModel(Model):
     positive: int | None
     blend: Blend
     decision: Decision
+
+    def __post_init__(self) -> None:
+        self.blend = self.blend.with_columns(self.columns)
+
+    def parts(self) -> dict[str, Any]:
+        # Each encoder would store every column's description again.
+        return super().parts() | {"blend": self.blend.with_columns([])}
 
     def estimates(self, typed: pd.DataFrame) -> NDArray[np.float64]:
         """Calibrated probabilities, (n, classes), or values, (n,)."""

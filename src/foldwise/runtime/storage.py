@@ -3,7 +3,7 @@
 import json
 import pickle
 import sys
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any
@@ -34,7 +34,7 @@ def save_model(model: Model, folder: Path) -> None:
         "columns": [asdict(spec) for spec in model.columns],
         **{name: getattr(model, name) for name in PLAIN_FIELDS},
     }
-    fitted = {f.name: getattr(model, f.name) for f in fields(model) if f.name not in manifest}
+    fitted = {name: part for name, part in model.parts().items() if name not in manifest}
     if model.packages() - {"lightgbm"} <= STORED_BY_SKOPS:
         skops.io.dump(fitted, folder / SKOPS)
         manifest["trusted"] = skops.io.get_untrusted_types(file=folder / SKOPS)
@@ -48,7 +48,7 @@ def load_model(folder: Path) -> Model:
     manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
     if manifest["format"] > FORMAT_VERSION:
         raise NewerFormat(
-            f"The model has format {manifest['format']}; this foldwise reads up to {FORMAT_VERSION}."
+            f"The model has format {manifest['format']}; this foldwise reads {FORMAT_VERSION}."
         )
     if "trusted" in manifest:
         fitted = skops.io.load(folder / SKOPS, trusted=manifest["trusted"])

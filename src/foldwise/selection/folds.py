@@ -1,11 +1,11 @@
 """One candidate on one fold: encode, walk its settings, score them."""
 
+from copy import copy as shallow_copy
 from dataclasses import dataclass, field, replace
 from time import thread_time, time
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from foldwise.arrays import Array
 from foldwise.dataset import Training
@@ -102,12 +102,15 @@ def fit_rows(
     rows: Array,
     wanted: list[int],
     scored: Array | None = None,
-    stops_early: bool = False,
+    copy: int = 0,
     deadline: float | None = None,
 ) -> Fit:
-    """Fit on `rows` alone. With `scored`, the queries are those rows and a few of the fitted."""
+    """Fit on `rows` alone. With `scored`, the queries are those rows and a few of the fitted.
+
+    A fold passes its number as `copy`; the first one stops early.
+    """
     y = training.rows.y[rows]
-    encoder = clone(candidate.encoder)
+    encoder = shallow_copy(candidate.encoder)
     X = encoder.fit_transform(training.columnar.take(rows), y, training.rows.units[rows])
     reading = _reading(candidate, y, len(training.target.classes))
     if (y == y[0]).all():
@@ -116,9 +119,9 @@ def fit_rows(
     if scored is not None:
         own = _sample(np.arange(len(rows)), ROWS_FOR_TRAINING_SCORE)
         queries = [encoder.transform(training.columnar.take(scored)), X[own]]
-        stop_on = _as_learned(training.rows.y[scored], reading) if stops_early else None
+        stop_on = _as_learned(training.rows.y[scored], reading) if copy == 0 else None
     classes = 0 if reading.present is None else len(reading.present)
-    lesson = Lesson(X, _as_learned(y, reading), classes, queries, stop_on, deadline)
+    lesson = Lesson(X, _as_learned(y, reading), classes, queries, stop_on, deadline, copy)
     return Fit(encoder, reading, candidate.learner.walk(lesson, wanted))
 
 
@@ -176,11 +179,12 @@ def _scored(
     scored = scored_rows(training, fold)
     y, own_y = (training.rows.y[at] for at in (scored, rows))
     own_y = own_y[_sample(np.arange(len(rows)), ROWS_FOR_TRAINING_SCORE)]
-    fit = fit_rows(training, candidate, rows, wanted, scored, fold == 0, deadline)
+    fit = fit_rows(training, candidate, rows, wanted, scored, fold, deadline)
     blank = [np.zeros((len(wanted), len(truth), 1)) for truth in (y, own_y)]
     walk = fit.walk or Walk(blank, None)
     classified, errors = bool(training.target.classes), dict(walk.errors)
-    losses, scores = [], []
+    losses = []
+    scores: list[tuple[float | None, float | None]] = []
     for at, (output, own_output) in enumerate(zip(*walk.outputs, strict=True)):
         if at in errors or not np.isfinite(output).all():
             errors.setdefault(at, "its predictions are not finite numbers")

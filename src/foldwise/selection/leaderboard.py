@@ -39,8 +39,8 @@ class Entry:
 class Leaderboard:
     """The entries, best first, and the winner: one family, or "blend".
 
-    `weights` gives the winner's families. `predictions` are its out-of-fold predictions, (n, classes)
-    or (n,), for the training rows at `scored_rows`.
+    `weights` gives the winner's families. `predictions` are its out-of-fold predictions,
+    (n, classes) or (n,), for the training rows at `scored_rows`.
     """
 
     entries: list[Entry]

@@ -8,7 +8,7 @@ from foldwise.dataset import Training
 from foldwise.errors import InputError
 from foldwise.evaluation.metrics import defined
 from foldwise.findings import Finding
-from foldwise.selection.blending import blend_weights
+from foldwise.selection.blending import blend_of
 from foldwise.selection.family_result import FamilyResult, entry_of
 from foldwise.selection.folds import OUT_OF_TIME, scored_rows
 from foldwise.selection.leaderboard import Entry, Leaderboard
@@ -23,6 +23,7 @@ class Selection:
 
     leaderboard: Leaderboard
     chosen: list[FamilyResult]
+    pooling: float
     findings: list[Finding]
 
 
@@ -40,15 +41,19 @@ def rank(training: Training, results: list[FamilyResult], left_out: dict[str, st
     best = finished[0]
     entries = [result.entry for result in results]
     winner, weights, predictions = best.entry, {best.entry.name: 1.0}, best.predictions
-    blended, blend_predictions = blend_weights(finished, training)
-    if len(blended) > 1:
-        blend = entry_of(BLEND, blend_predictions, training)
+    blended = blend_of(finished, training)
+    if len(blended.weights) > 1:
+        blend = entry_of(BLEND, blended.predictions, training)
         entries.append(
-            replace(blend, settings=dict(blended), train_score=_train_score(blended, entries))
+            replace(
+                blend,
+                settings=dict(blended.weights),
+                train_score=_train_score(blended.weights, entries),
+            )
         )
         # The best single score is a maximum of many, so the blend wins unless clearly behind.
         if _is_close(blend, best.entry, training):
-            winner, weights, predictions = entries[-1], blended, blend_predictions
+            winner, weights, predictions = entries[-1], blended.weights, blended.predictions
     if training.problem.simple:
         simplest = _simplest(finished, min(entries, key=badness), training)
         winner, predictions = simplest.entry, simplest.predictions
@@ -67,7 +72,7 @@ def rank(training: Training, results: list[FamilyResult], left_out: dict[str, st
         board, predictions=board.predictions[order], scored_rows=board.scored_rows[order]
     )
     chosen = [result for result in finished if result.entry.name in weights]
-    return Selection(board, chosen, _findings(entries))
+    return Selection(board, chosen, blended.pooling if len(chosen) > 1 else 0.0, _findings(entries))
 
 
 def _train_score(weights: dict[str, float], entries: list[Entry]) -> float | None:

@@ -16,7 +16,7 @@ from foldwise.families.catalogue import further_families
 from foldwise.families.choice import Choice, sized
 from foldwise.findings import Finding
 from foldwise.report.wording import number
-from foldwise.selection.blending import blend_weights
+from foldwise.selection.blending import blend_of
 from foldwise.selection.family_result import FamilyResult, put_together
 from foldwise.selection.folds import run_fold
 from foldwise.selection.jobs import Workers
@@ -128,7 +128,7 @@ class Search:
         """The blend's weight of each kind of family, its variants included."""
         weights: dict[str, float] = {}
         if self.finished:
-            for name, weight in blend_weights(self.finished, self.training)[0].items():
+            for name, weight in blend_of(self.finished, self.training).weights.items():
                 kind = name.partition("_")[0]
                 weights[kind] = weights.get(kind, 0) + weight
         return weights

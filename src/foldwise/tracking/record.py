@@ -60,12 +60,6 @@ def log_data(run: Run, dataset: Dataset) -> None:
             "fingerprint": dataset.fingerprint,
             "holdout_fingerprint": dataset.holdout_fingerprint,
         },
-        metrics={
-            "rows_read": dataset.rows_read,
-            "rows_train": len(training.rows),
-            "rows_test": len(dataset.holdout),
-            "features": len(training.features),
-        },
     )
     name = problem.data.name if isinstance(problem.data, Path) else problem.model_name
     run.log_dataset(name, dataset.fingerprint, problem.data, training.rows.table)
@@ -96,21 +90,26 @@ def log_models(run: Run, modelled: Modelled) -> LoggedModels:
 def log_outcome(run: Run, modelled: Modelled, logged: LoggedModels) -> None:
     board, evaluation = modelled.leaderboard, modelled.evaluation
     training, scores = modelled.dataset.training, Scores.of(modelled)
-    name, metric = training.problem.model_name, training.metric.name
+    metric = training.metric.name
     headline = f"{evaluation.verdict}: {metric} {number(scores.test)}"
     description = [headline, *evaluation.reasons, *evaluation.advice]
     run.log(
         params={"model": board.winner.name, "best_single": board.best_single.name},
         metrics={
+            # MLflow's parallel-coordinates plot opens on the first metric logged.
+            "test_score": scores.test,
             "cv_score": scores.cv,
             "train_score": scores.train,
-            "test_score": scores.test,
             "test_low": scores.test_low,
             "test_high": scores.test_high,
             "baseline_score": scores.baseline,
             "rule_score": scores.rule,
             "best_single_cv_score": board.best_single.score,
             "threshold": modelled.model.decision.threshold,
+            "rows_read": modelled.dataset.rows_read,
+            "rows_train": len(training.rows),
+            "rows_test": len(modelled.dataset.holdout),
+            "features": len(training.features),
             "model_bytes": logged.shipped.bytes,
             "microseconds_per_row": logged.microseconds_per_row,
         }
@@ -119,7 +118,7 @@ def log_outcome(run: Run, modelled: Modelled, logged: LoggedModels) -> None:
         tags={
             "verdict": evaluation.verdict,
             "scores_are_of": "evaluated_model" if modelled.refitted else "model",
-            "mlflow.runName": f"{name} {board.winner.name} {headline}",
+            "mlflow.runName": f"{evaluation.verdict} {number(scores.test)} {board.winner.name}",
             "mlflow.note.content": as_code_block("\n".join(description)),
         },
     )
@@ -154,7 +153,7 @@ def _log_family(run: Run, entry: Entry, metric: str, weight: float) -> None:
             "cv_spread": entry.spread,
             "train_score": entry.train_score,
             "blend_weight": weight,
-            "seconds_fitting": entry.seconds,
+            "time_fitting": entry.seconds,
         },
         tags={"status": entry.status, "note": entry.note or None},
         failed=entry.status == "failed",

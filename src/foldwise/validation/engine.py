@@ -32,7 +32,9 @@ def load_great_expectations() -> Any:
         collecting = gc.isenabled()
         gc.disable()  # The import makes many objects and no garbage.
         try:
-            return import_module("great_expectations")
+            import great_expectations
+
+            return great_expectations
         finally:
             if sys.modules["altair"] is stand_in:
                 del sys.modules["altair"]
