@@ -105,7 +105,7 @@ def _affordable_copies(training: Training, selection: Selection) -> int:
 
     A fold model lacks a fifth of the rows, which matters most where rows are few and fits cheap.
     """
-    if training.problem.budget is not None:
+    if training.problem.budget or training.problem.time:
         return 0
     bagging = [result for result in selection.chosen if result.candidate.learner.bags]
     seconds = sum(1.25 * result.candidate.seconds([result.setting]) for result in bagging)

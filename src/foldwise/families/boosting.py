@@ -30,6 +30,7 @@ class Boosting(StagedLearner):
             "max_bin": 63 if shape.rows < 2000 or shape.width > 300 else 255,
             "feature_fraction": 0.6,
             "min_data_in_bin": 1,
+            "lambda_l2": 1 if shape.classes > 2 else 0,
             "seed": shape.seed,
         } | parameters
         share = self.parameters["feature_fraction"]
@@ -52,7 +53,10 @@ class Boosting(StagedLearner):
         columns = shape.width * of["feature_fraction"]
         bins = min(of["max_bin"], 20 + shape.rows / 60) * (0.4 if of.get("extra_trees") else 1)
         of_rows = shape.rows * (1.5e-8 + np.log2(leaves) * (3e-9 + 2.5e-10 * columns))
-        return float(3e-5 + shape.outputs * (of_rows + leaves * (7e-6 + columns * bins * 2.5e-9)))
+        of_leaves = leaves * (7e-6 + columns * bins * 2.5e-9)
+        # Columns that a tree does not draw still cost their bookkeeping.
+        of_width = max(0, shape.width - 100) * (8e-7 + leaves * 4.5e-8)
+        return float(3e-5 + shape.outputs * (of_rows + of_leaves + of_width))
 
     def walk(self, lesson: Lesson, wanted: list[int]) -> Walk:
         import lightgbm

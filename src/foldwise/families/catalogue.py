@@ -55,9 +55,9 @@ _RAMPED = partial(SmallNetwork, ramps=8, dropout=0.15, rate=5e-3)
 
 _FAMILIES = [
     Family("linear", classical.linear, "linear", 0, 0.03, only="regression"),
-    Family("lasso", classical.lasso, "linear", 1, only="regression"),
+    Family("lasso", classical.lasso, "linear", 1, 0.1, only="regression"),
     Family("ridge", classical.ridge, "linear", 2, 0.1, only="regression"),
-    Family("logistic_l1", classical.logistic_l1, "linear", 1, only="classification"),
+    Family("logistic_l1", classical.logistic_l1, "linear", 1, 0.1, only="classification"),
     Family("logistic", classical.logistic, "linear", 2, 0.1, only="classification"),
     Family("linear_svm", classical.linear_svm, "linear", 3, 0.02),
     Family("pca", classical.pca, "linear", 3, 0.02),

@@ -11,14 +11,14 @@ from foldwise.budget import Budget
 from foldwise.dataset import Training
 from foldwise.errors import InputError, listed, unknown_name
 from foldwise.families.catalogue import FAMILIES
-from foldwise.families.family import Candidate, Family, own_family
+from foldwise.families.family import SECONDS_TO_ENCODE_A_COLUMN, Candidate, Family, own_family
 from foldwise.families.learner import Shape
 from foldwise.problem import Problem
 from foldwise.runtime.features import Encoder
 
 # Reference seconds of one core for the whole search, by the number of training rows.
 WORK_BY_ROWS = {200: 9.0, 1_000: 12.0, 4_000: 24.0, 30_000: 34.0, 100_000: 60.0, 800_000: 260.0}
-MOST_MATRIX_BYTES = 320e6
+MOST_MATRIX_BYTES = 280e6
 ROWS_FOR_WIDTH = 5000
 # A default family may learn from a sample of a large table, if the sample is at least this large.
 FAIR_SAMPLE = 30_000
@@ -130,17 +130,19 @@ def sized(family: Family, training: Training, choice: Choice, is_needed: bool) -
             sampled=count < rows,
         )
 
-    cell_bytes = 4 if encoder.view == "trees" else 8
-    candidate = on(min(rows, int(MOST_MATRIX_BYTES / (cell_bytes * width))))
-    whole = on(rows).seconds() * len(training.folds)
+    unbounded = on(rows)
+    row_bytes = (4 if encoder.view == "trees" else 8) * width + 8 * unbounded.learner.built_width
+    candidate = on(min(rows, max(500, int(MOST_MATRIX_BYTES / row_bytes))))
+    whole = unbounded.seconds() * len(training.folds)
     # What the user named may take longer than a member of the portfolio, unless a budget binds.
     patience = 4 if training.problem.models and choice.budget is None else 1.5
-    while candidate.seconds() > patience * seconds and candidate.shape.rows > 500:
+    limit = patience * seconds + width * SECONDS_TO_ENCODE_A_COLUMN
+    while candidate.seconds() > limit and candidate.shape.rows > 500:
         candidate = on(int(candidate.shape.rows * 0.8))
     is_fair = candidate.shape.rows >= min(rows, FAIR_SAMPLE)
-    if is_needed or (is_fair and candidate.seconds() <= patience * seconds):
+    if is_needed or (is_fair and candidate.seconds() <= limit):
         return candidate
-    return f"too slow for {rows:,} rows of {width:,} encoded columns (about {whole:,.2g} s of work)"
+    return f"too slow for {rows:,} rows of {width:,} encoded columns (about {whole:,.0f} s of work)"
 
 
 def _planned_work(training: Training, width: int) -> float:

@@ -31,7 +31,8 @@ def _ridge_cost(width: float, shape: Shape, times: float = 1) -> Cost:
 
 def _logistic_cost(width: float, shape: Shape, times: float = 1) -> Cost:
     unknowns = width * shape.outputs
-    a_row = shape.outputs * 6e-7 + unknowns * (2e-8 + min(unknowns, 600) * 1.5e-10)
+    # Few unknowns take Newton steps, which cost their square; many take cheaper steps.
+    a_row = shape.outputs * 6e-7 + unknowns * 3e-8 + min(unknowns, 600) ** 2 * 1.5e-10
     return Cost(times * a_row, fixed=times * (0.01 + min(unknowns, 600) ** 3 * 2e-10))
 
 
@@ -43,10 +44,13 @@ def _penalised(shape: Shape, before: Any, width: float, more: dict[str, Any]) ->
         model = Pipeline([("before", before), ("model", LogisticRegression(max_iter=300))])
         grid["model__C"] = steps(0.003, 30, 7)
         cost = _logistic_cost(width, shape, 0.7 * times)
-        return Grid(model, grid, cost, "predict_proba", path="C")
-    model = Pipeline([("before", before), ("model", Ridge())])
-    grid["model__alpha"] = steps(0.01, 3000, 12)
-    return Grid(model, grid, _ridge_cost(width, shape, 2 * times), path="alpha")
+        learner = Grid(model, grid, cost, "predict_proba", path="C")
+    else:
+        model = Pipeline([("before", before), ("model", Ridge())])
+        grid["model__alpha"] = steps(0.01, 3000, 12)
+        learner = Grid(model, grid, _ridge_cost(width, shape, 2 * times), path="alpha")
+    learner.built_width = 3 * width
+    return learner
 
 
 def linear(shape: Shape) -> Grid:
@@ -101,7 +105,9 @@ def gaussian(shape: Shape) -> Grid:
     }
     model = Pipeline([("basis", basis), ("model", Ridge())])
     cost = Cost(3 * centres * (2e-8 + (3 * centres + shape.width) * 3e-11), fixed=centres * 3e-4)
-    return Grid(model, grid, cost, path="alpha", on_signs=bool(shape.classes))
+    learner = Grid(model, grid, cost, path="alpha", on_signs=bool(shape.classes))
+    learner.built_width = 3 * centres
+    return learner
 
 
 def knn(shape: Shape) -> Grid:
@@ -124,7 +130,7 @@ def svm(shape: Shape) -> Grid:
 
 def linear_svm(shape: Shape) -> Grid:
     grid = {"C": steps(1e-3, 1, 4)}
-    cost = Cost(shape.outputs * (1e-6 + shape.width * 1.5e-7))
+    cost = Cost(shape.outputs * (1e-6 + shape.width * 3e-7))
     if shape.classes:
         return Grid(LinearSVC(dual=False), grid, cost, "decision_function", path="C")
     model = LinearSVR(epsilon=0.1, loss="squared_epsilon_insensitive", dual=False)

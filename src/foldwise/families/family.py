@@ -11,6 +11,8 @@ from foldwise.families.grid import Cost, Grid
 from foldwise.families.learner import Learner, Shape
 from foldwise.runtime.features import Encoder
 
+SECONDS_TO_ENCODE_A_COLUMN = 1e-4
+
 
 @dataclass(frozen=True)
 class Family:
@@ -48,7 +50,8 @@ class Candidate:
         """Reference seconds for one fold, encoding included."""
         if wanted is None:
             wanted = list(range(len(self.learner.settings)))
-        return self.learner.seconds(self.shape, wanted) + self.shape.rows * self.shape.width * 2e-8
+        encoding = self.shape.width * (SECONDS_TO_ENCODE_A_COLUMN + self.shape.rows * 2e-8)
+        return self.learner.seconds(self.shape, wanted) + encoding
 
 
 def own_family(

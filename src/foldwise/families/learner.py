@@ -87,6 +87,8 @@ class Learner(ABC):
     staged: bool = False
     needs_scaling: bool = False
     standardises_target: bool = True
+    # Columns that it builds for each row, on top of the encoded matrix.
+    built_width: float = 0
 
     @abstractmethod
     def walk(self, lesson: Lesson, wanted: list[int]) -> Walk: ...
