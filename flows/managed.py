@@ -1,7 +1,9 @@
 """Flows that find their own server, and their link to an MLflow run."""
 
+import _imp
 import gc
 import inspect
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +15,7 @@ from prefect import Flow, get_client
 from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Crashed
+from prefect.task_runners import ThreadPoolTaskRunner
 
 from foldwise.credentials import redacted
 from foldwise.errors import InputError
@@ -64,6 +67,19 @@ class ManagedFlow(Flow[P, R]):
         return Workspace(place if isinstance(place, Workspace | Path | str) else None)
 
 
+class InterruptibleRunner(ThreadPoolTaskRunner[Any]):
+    """After Ctrl-C or SIGTERM, do not wait for the tasks that are still at work."""
+
+    def cancel_all(self) -> None:
+        if self._executor and not isinstance(sys.exception(), Exception | None):
+            # A signal that lands inside an import can leave this thread holding the import lock.
+            with suppress(RuntimeError):
+                _imp.release_lock()
+            self._executor.shutdown(wait=False, cancel_futures=True)
+            self._executor = None
+        super().cancel_all()
+
+
 def managed_flow(name: str, **options: Any) -> Callable[[Callable[P, R]], Flow[P, R]]:
     """Like `prefect.flow`, but a call has a server, and sends it no table or secret.
 
@@ -71,6 +87,7 @@ def managed_flow(name: str, **options: Any) -> Callable[[Callable[P, R]], Flow[P
     be a problem file.
     """
     defaults: dict[str, Any] = {"validate_parameters": False, "persist_result": False}
+    defaults["task_runner"] = InterruptibleRunner()
     return lambda function: ManagedFlow(function, name=name, **defaults | options)
 
 

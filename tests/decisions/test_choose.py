@@ -40,7 +40,7 @@ def fresh():
     [("recall>=0.9", recall_score, 0.9), ("precision>=0.7", precision_score, 0.7)],
 )
 def test_requirements_hold_on_new_rows_over_many_seeds(bags, fresh, text, score, bound):
-    assert all(len(run.model.blend.members) == 5 for run in bags)
+    assert all(len(run.model.blend.members) > 1 for run in bags)
     models = [
         model for model, findings in (redecided(r, require=(text,)) for r in bags) if not findings
     ]

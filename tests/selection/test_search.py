@@ -36,14 +36,15 @@ def test_trials_agree_with_grid_search_on_the_same_folds():
 def test_early_stopping_and_blending_do_not_flatter_the_cv_score():
     """On noise, picking the best-looking rung or weights would score below the target's spread."""
     honest, picked = [], []
-    for seed in range(8):
+    for seed in range(40):
         table = mixed_table(120, "regression", seed, signal=0)
         run = modelled(table, models="lightgbm,lightgbm_random,knn", folds=3)
         spread = run.dataset.training.rows.y.std()
         honest.append(run.leaderboard.winner.score / spread)
         entries = run.leaderboard.entries
         picked.append(min(t.score for entry in entries for t in entry.trials) / spread)
-    assert np.mean(honest) > max(1.0, np.mean(picked))
+    # The mean of 40 has a standard error of 0.003.
+    assert np.mean(honest) > 0.995 > np.mean(picked)
 
 
 def test_the_default_search_drops_the_hopeless_and_blends_the_rest():

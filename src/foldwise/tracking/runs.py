@@ -111,7 +111,9 @@ class Run:
             profile=json.dumps({"num_rows": len(frame), "num_elements": int(frame.size)}),
         )
         context = InputTag("mlflow.data.context", "training")
-        self.store.client.log_inputs(self.id, [DatasetInput(dataset, [context])])
+        # MLflow looks for the data set and then adds it, so two runs could both add it.
+        with self.store.workspace.lock("datasets"):
+            self.store.client.log_inputs(self.id, [DatasetInput(dataset, [context])])
 
     def log_model(
         self,
