@@ -80,11 +80,8 @@ def logistic_l1(shape: Shape) -> Grid:
 
 
 def pca(shape: Shape) -> Grid:
-    # The width is an estimate, and a fold may lack a column or two.
-    most = min(0.75 * shape.width, shape.rows / 2)
-    counts = sorted({max(1, int(most * share)) for share in (0.3, 0.6, 1)})
     reduction = PCA(svd_solver="covariance_eigh" if shape.rows > shape.width else "full")
-    return _penalised(shape, reduction, 0.7 * shape.width, {"n_components": counts})
+    return _penalised(shape, reduction, 0.7 * shape.width, {"n_components": [0.7, 0.9, 0.99]})
 
 
 def polynomial(shape: Shape) -> Grid:

@@ -10,7 +10,7 @@ from foldwise.families.learner import Learner, Lesson, Shape, Walk
 from foldwise.runtime.predictors import Forest
 
 MOST_TREES, FEWEST_TREES = 100, 12
-NODES_A_FOLD = 600_000
+NODES_A_FOLD = 350_000
 
 
 class ExtraTrees(Learner):
