@@ -16,6 +16,7 @@ from foldwise.families.grid import Cost, Grid
 from foldwise.families.learner import Shape
 from foldwise.runtime.predictors import on_grid
 from foldwise.runtime.splines import Splines
+from foldwise.search.solvers.descent import MOST_WEIGHTS_FOR_NEWTON
 
 SPLINE_KNOTS = 5
 
@@ -31,19 +32,22 @@ def _ridge_cost(width: float, shape: Shape, times: float = 1) -> Cost:
 
 def _logistic_cost(width: float, shape: Shape, times: float = 1) -> Cost:
     unknowns = width * shape.outputs
+    dense = min(unknowns, MOST_WEIGHTS_FOR_NEWTON)
     # Few unknowns take Newton steps, which cost their square; many take cheaper steps.
-    a_row = shape.outputs * 6e-7 + unknowns * 3e-8 + min(unknowns, 600) ** 2 * 1.5e-10
-    return Cost(times * a_row, fixed=times * (0.01 + min(unknowns, 600) ** 3 * 2e-10))
+    a_row = shape.outputs * 6e-7 + unknowns * 3e-8 + dense**2 * 1.5e-10
+    return Cost(times * a_row, fixed=times * (0.01 + dense**3 * 2e-10))
 
 
-def _penalised(shape: Shape, before: Any, width: float, more: dict[str, Any]) -> Grid:
+def _penalised(
+    shape: Shape, before: Any, width: float, more: dict[str, Any], effort: float = 1
+) -> Grid:
     """A transformer, then ridge or logistic regression along its penalty."""
     times = prod(len(values) for values in more.values())
     grid = {f"before__{key}": values for key, values in more.items()}
     if shape.classes:
         model = Pipeline([("before", before), ("model", LogisticRegression(max_iter=300))])
         grid["model__C"] = steps(0.003, 30, 7)
-        cost = _logistic_cost(width, shape, 0.7 * times)
+        cost = _logistic_cost(width, shape, 0.7 * times * effort)
         learner = Grid(model, grid, cost, "predict_proba", path="C")
     else:
         model = Pipeline([("before", before), ("model", Ridge())])
@@ -86,7 +90,9 @@ def pca(shape: Shape) -> Grid:
 
 def polynomial(shape: Shape) -> Grid:
     width = shape.width * (shape.width + 3) / 2
-    return _penalised(shape, PolynomialFeatures(2, include_bias=False), width, {})
+    # Products are so correlated that, without Newton's method, they take far more steps.
+    effort = 20 if width * shape.outputs > MOST_WEIGHTS_FOR_NEWTON else 1
+    return _penalised(shape, PolynomialFeatures(2, include_bias=False), width, {}, effort)
 
 
 def spline(shape: Shape) -> Grid:
