@@ -11,6 +11,7 @@ from foldwise.search.path import Failure
 from foldwise.search.paths import path_for
 from foldwise.search.settings import Estimator, Setting, Settings, configured
 from foldwise.search.split_job import Search
+from foldwise.search.threads import blas_limited
 from foldwise.search.walking import (
     Steps,
     can_take_apart,
@@ -67,6 +68,10 @@ def refitted(estimator: Estimator, setting: Setting, fold: Fold, head: Head | No
 def _fit(model: Estimator, fold: Fold) -> Estimator:
     """The model that GridSearchCV would give: most paths reach it only to a tolerance."""
     path = path_for(model[-1] if type(model) is Pipeline else model)
+    if path and path.name == "logistic":
+        # Its solver alternates between NumPy's and SciPy's BLAS, whose threads fight for the cores.
+        with blas_limited(1):
+            return fit_model(model, fold)
     if not (path and path.refits):
         return fit_model(model, fold)
     (outcome,) = solve(model, {0: {}}, fold, need_fitted=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from time import perf_counter
+from timeit import repeat
 from typing import Any
 
 import pandas as pd
@@ -77,10 +77,8 @@ def logging_failed_validation(run: Run) -> Iterator[None]:
 def log_models(run: Run, modelled: Modelled) -> LoggedModels:
     model = modelled.refitted or modelled.model
     rows = modelled.dataset.training.rows.table.iloc[:ROWS_FOR_TIMING]
-    model.estimates(rows.iloc[:1])
-    started = perf_counter()
-    model.estimates(rows)
-    microseconds = 1e6 * (perf_counter() - started) / len(rows)
+    # The first call also unpacks the trees.
+    microseconds = 1e6 * min(repeat(lambda: model.estimates(rows), number=1, repeat=2)) / len(rows)
     shipped = evaluated = run.log_model(model)
     if modelled.refitted is not None:
         evaluated = run.log_model(modelled.model, name="evaluated_model")
