@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 
 SMALLEST_BUDGET = 8.0
 # What follows the search: the final fit, evaluation, the report and the record.
-SECONDS_TO_FINISH = 1.8
-SECONDS_TO_FINISH_A_CELL = 1.2e-6
+SECONDS_TO_FINISH = 1.4
+SECONDS_TO_FINISH_A_CELL = 3e-7
 SHARE_TO_FINISH = 0.12
 
 

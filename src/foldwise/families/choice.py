@@ -22,6 +22,8 @@ MOST_MATRIX_BYTES = 280e6
 ROWS_FOR_WIDTH = 5000
 # A default family may learn from a sample of a large table, if the sample is at least this large.
 FAIR_SAMPLE = 30_000
+# These are never left out for speed. The shares apply where a budget has room for no others.
+ESSENTIAL = {"ridge": 0.05, "logistic": 0.05, "lightgbm": 0.4, "network": 0.3}
 
 
 @dataclass(frozen=True)
@@ -91,14 +93,18 @@ def choose_candidates(
 ) -> Choice:
     families, left_out = fitting_families(training)
     widths = {name: _width(encoder, training) for name, encoder in encoders.items()}
-    work = _planned_work(training, max(widths.values()))
-    if budget is not None:
-        work = budget.work(usual=work)
+    usual = _planned_work(training, max(widths.values()))
+    work = usual if budget is None else budget.work(usual)
     choice = Choice([], left_out, work, encoders, widths, budget)
     is_named = bool(training.problem.models)
+    if not is_named and work < usual / 2:
+        # A few families done well beat many done badly.
+        spared = [family.name for family in families if family.name not in ESSENTIAL]
+        left_out |= dict.fromkeys(spared, "the budget is tight")
+        families = [replace(f, share=ESSENTIAL[f.name]) for f in families if f.name in ESSENTIAL]
     for family in families:
         share = max(family.share, 1 / len(families)) if is_named else family.share
-        is_needed = is_named or family.name in ("lightgbm", "ridge", "logistic")
+        is_needed = is_named or family.name in ESSENTIAL
         found = sized(replace(family, share=share), training, choice, is_needed)
         if isinstance(found, str):
             left_out[family.name] = found
