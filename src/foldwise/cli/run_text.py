@@ -37,7 +37,8 @@ def _leaderboard(result: RunResult) -> list[str]:
     if blend is not None and single is not None:
         gain = (blend - single) * (1 if METRICS[result.metric].greater_is_better else -1)
         change = f"gains {number(gain, 2)} on" if gain >= 0 else f"is {number(-gain, 2)} behind"
-        lines.append(f"   The blend {change} the best single model, {result.best_single}.")
+        anyway = ": within noise" if gain < 0 and result.model == "blend" else ""
+        lines.append(f"   The blend {change} the best single model, {result.best_single}{anyway}.")
     return lines
 
 
