@@ -1,7 +1,8 @@
 import pytest
 
 from foldwise import InputError, Problem
-from support import ROOT
+from foldwise.data_selection import load_dataset
+from support import ROOT, mixed_table
 
 
 def test_a_problem_survives_its_own_file(tmp_path):
@@ -44,3 +45,8 @@ def test_a_newer_problem_file_is_refused(tmp_path):
     (tmp_path / "p.toml").write_text('format = 99\ndata = "a.csv"\ntarget = "y"')
     with pytest.raises(InputError, match="Upgrade"):
         Problem.from_file(tmp_path / "p.toml")
+
+
+def test_a_name_is_found_without_the_single_quotes_of_its_header():
+    table = mixed_table(60).rename(columns=lambda name: f"'{name}'")
+    assert load_dataset(Problem(data=table, target="y")).training.target.name == "'y'"

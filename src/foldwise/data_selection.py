@@ -62,7 +62,7 @@ def load_dataset(problem: Problem, table: Table | None = None) -> Dataset:
     _require_rows(len(rows), "have a target")
     if problem.test is None:
         rows, holdout = split_off_holdout(rows, problem, target, findings)
-        fingerprint = fingerprint_of(holdout.table, holdout.y, target)
+        fingerprint = fingerprint_of(holdout, target)
     else:
         target, holdout, fingerprint = read_test_rows(
             problem, table, target, features, compared, findings

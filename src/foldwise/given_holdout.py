@@ -46,7 +46,8 @@ def read_test_rows(
     if problem.id not in test.columns:
         problem = problem.model_copy(update={"id": None})
     rows = labelled_rows(test, target, y, known, problem, features, [])
-    return target, rows, fingerprint_of(test.raw.loc[rows.table.index].astype(str), rows.y, target)
+    as_written = replace(rows, table=test.raw.loc[rows.table.index].astype(str))
+    return target, rows, fingerprint_of(as_written, target)
 
 
 def _with_unseen_classes(test: Table, target: Target, findings: list[Finding]) -> Target:

@@ -108,8 +108,12 @@ def _no_past(problem: Problem) -> InputError:
     )
 
 
-def fingerprint_of(table: pd.DataFrame, y: Array, target: Target) -> str:
+def labelled_hashes(rows: Rows, columns: list[str], target: Target) -> Array:
+    """A hash of each row's `columns` and its target as written."""
+    truth = np.array(target.classes, dtype=object)[rows.y] if target.classes else rows.y
+    return np.asarray(splitting.row_hashes(rows.table, columns) + pd.util.hash_array(truth))
+
+
+def fingerprint_of(rows: Rows, target: Target) -> str:
     """The same for the same rows, in any order and whichever columns a model uses."""
-    truth = np.array(target.classes, dtype=object)[y] if target.classes else y
-    hashes = splitting.row_hashes(table, list(table)) + pd.util.hash_array(truth)
-    return sha256(np.sort(hashes).tobytes()).hexdigest()
+    return sha256(np.sort(labelled_hashes(rows, list(rows.table), target)).tobytes()).hexdigest()

@@ -11,7 +11,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from foldwise.arrays import Array
-from foldwise.dataset import Fold, Training
+from foldwise.dataset import Fold
 from foldwise.findings import Finding
 
 HOLDOUT_SHARE = 0.2
@@ -55,12 +55,6 @@ def _as_any_file_keeps(values: Array) -> Array:
     rounded = np.ldexp(np.round(fraction * 2.0**32), exponent - 32)
     # Adding zero turns -0.0 into 0.0.
     return np.where(values == np.floor(values), values, rounded) + 0.0
-
-
-def holdout_key(training: Training) -> list[str]:
-    """The columns whose cells decide on which side a row falls."""
-    named = training.problem.group or training.problem.id
-    return [named] if named else training.features
 
 
 def find_units(typed: pd.DataFrame, features: list[str], named: list[str], y: Array) -> Units:

@@ -74,3 +74,8 @@ def test_underfitting_and_overfitting_are_named():
     noise = mixed_table(500, "regression", signal=0)
     assert "underfitting" in {f.code for f in modelled(noise, models="ridge").findings}
     assert "overfitting" in {f.code for f in modelled(noise, models="knn").findings}
+
+
+def test_a_short_series_can_get_a_go():
+    table = mixed_table(220, "regression").assign(week=np.arange(220) // 4)
+    assert modelled(table, time="week", models="ridge").evaluation.verdict == "go"

@@ -13,6 +13,7 @@ from foldwise.evaluation.results import Estimate
 MOST_RESAMPLES, FEWEST_RESAMPLES = 1000, 60
 # Percentiles need many resamples; with fewer, the rows are many and the score is normal.
 RESAMPLES_FOR_PERCENTILES = 400
+FEWEST_TIME_BLOCKS = 12
 CELLS_IN_ALL, CELLS_AT_ONCE = 1_500_000, 500_000
 
 
@@ -22,7 +23,9 @@ class Resampler:
     def __init__(self, units: Array, ordered: bool, seed: int) -> None:
         rows = len(units)
         if ordered:
-            self.block = np.arange(rows) // max(1, round(rows**0.5))
+            self.block = np.arange(rows) // max(
+                1, min(round(rows**0.5), rows // FEWEST_TIME_BLOCKS)
+            )
         else:
             self.block = np.unique(units, return_inverse=True)[1]
         self.blocks = int(self.block.max()) + 1
@@ -82,13 +85,3 @@ class Resampler:
         tail = ndtr(-stdtrit(self.blocks - 1, 0.975) * widening)
         low, high = np.quantile(values, [tail, 1 - tail])
         return Estimate(value, float(min(low, value)), float(max(high, value)))
-
-
-def estimate(metric: Metric, answers: Answers, units: Array, ordered: bool, seed: int) -> Estimate:
-    return Resampler(units, ordered, seed).estimate(metric, answers)
-
-
-def paired_gain(
-    metric: Metric, ours: Answers, theirs: Answers, units: Array, ordered: bool, seed: int
-) -> Estimate:
-    return Resampler(units, ordered, seed).gain(metric, ours, theirs)

@@ -6,7 +6,7 @@ import numpy as np
 
 from foldwise.dataset import Dataset, Rows
 from foldwise.errors import listed
-from foldwise.evaluation.intervals import paired_gain
+from foldwise.evaluation.intervals import Resampler
 from foldwise.evaluation.metrics import Answers
 from foldwise.evaluation.requirements import parse_requirement
 from foldwise.evaluation.results import Estimate
@@ -58,7 +58,7 @@ def challenge(
     classes = list(dict.fromkeys([*training.target.classes, *champion.classes]))
     ours = _answers(challenger, rows, training.target, classes)
     theirs = _answers(champion, meeting.rows, training.target, classes)
-    gain = paired_gain(metric, ours, theirs, rows.units, problem.time is not None, problem.seed)
+    gain = Resampler(rows.units, problem.time is not None, problem.seed).gain(metric, ours, theirs)
     our_score, their_score = metric.score(ours), metric.score(theirs)
 
     def outcome(promote: bool, reason: str) -> Comparison:

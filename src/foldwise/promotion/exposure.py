@@ -12,8 +12,8 @@ from foldwise.arrays import Array
 from foldwise.dataset import Dataset, Rows
 from foldwise.errors import InputError
 from foldwise.runtime.cells import ColumnSpec, typed_rows
+from foldwise.sides import labelled_hashes
 from foldwise.splitting import row_hashes
-from foldwise.target import Target
 
 FORMAT_VERSION = 1
 FILE_NAME = "trained_on.npz"
@@ -61,8 +61,8 @@ class Exposure:
             features=features,
             unit=unit,
             time=time,
-            trained=_whole_rows(rows, names, training.target),
-            held_out=_whole_rows(holdout, names, training.target),
+            trained=labelled_hashes(rows, names, training.target),
+            held_out=labelled_hashes(holdout, names, training.target),
             features_trained=np.setdiff1d(alike[0], natural),
             units_trained=np.unique(row_hashes(named, [unit] if unit else [])),
             trained_until=float(_times(rows, time).max()) if time else None,
@@ -89,7 +89,7 @@ class Exposure:
             self._as_read_then(s, dataset) for s in (dataset.training.rows, dataset.holdout)
         )
         names = [spec.name for spec in self.columns]
-        ours, held = (_whole_rows(s, names, dataset.training.target) for s in (rows, holdout))
+        ours, held = (labelled_hashes(s, names, dataset.training.target) for s in (rows, holdout))
         today = np.concatenate([ours, held])
 
         # Equal rows are interchangeable: of n copies today, n - k are new to a model that saw k.
@@ -126,11 +126,6 @@ class Meeting:
     rows: Rows
     fair: Array
     newer: bool
-
-
-def _whole_rows(rows: Rows, columns: list[str], target: Target) -> Array:
-    truth = np.array(target.classes, dtype=object)[rows.y] if target.classes else rows.y
-    return np.asarray(row_hashes(rows.table, columns) + pd.util.hash_array(truth))
 
 
 def _copies(hashes: Array, among: Array) -> Array:

@@ -40,8 +40,8 @@ def label_key(text: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """The form in which Order ID, order_id and orderId are equal."""
-    return fold(name).replace(" ", "").replace("_", "")
+    """The form in which Order ID, order_id and 'orderId' are equal."""
+    return fold(name).strip("'").replace(" ", "").replace("_", "")
 
 
 def tidy_name(name: object) -> str:

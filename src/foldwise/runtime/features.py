@@ -30,7 +30,7 @@ class Encoder(TransformerMixin, BaseEstimator):
 
     A category gets indicators for its `indicators` commonest levels and, where it has more than
     `means_from` levels and `task` is given, cross-fitted target means. Output column j equals
-    (its value - centres_[j]) / scales_[j], and comes from the user's column `sources_[j]`.
+    (its value - centres_[j]) / scales_[j], and comes from `columns[source_positions_[j]]`.
     """
 
     def __init__(
@@ -88,10 +88,6 @@ class Encoder(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         return np.array(self.names_, dtype=object)
-
-    @property
-    def sources_(self) -> list[str]:
-        return [self.columns[position].name for position in self.source_positions_]
 
     @property
     def names_(self) -> list[str]:

@@ -65,10 +65,6 @@ class FoldResult:
     note: str = ""
     seconds: float = 0.0
 
-    @property
-    def has_failed(self) -> bool:
-        return not np.isfinite(self.losses).any()
-
     def scores_of(self, setting: int) -> Array:
         return self.reading.scores(self.outputs[self.walked.index(setting)].astype(float))
 
