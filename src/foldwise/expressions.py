@@ -3,7 +3,6 @@
 import ast
 import operator
 import re
-import unicodedata
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +12,7 @@ import pandas as pd
 from foldwise.arrays import Array
 from foldwise.errors import InputError, unknown_name
 from foldwise.reading import Table
+from foldwise.runtime.cell_text import fold
 from foldwise.runtime.cells import typed_rows
 
 LONGEST = 2000
@@ -47,7 +47,7 @@ class Expression:
     def __init__(self, text: str, table: Table) -> None:
         self.text = text
         self._quoted: dict[str, str] = {}
-        self._names = {_folded(name): name for name in table.columns} | {
+        self._names = {fold(name): name for name in table.columns} | {
             name: name for name in table.columns
         }
         self._source = re.sub(r"""`([^`]*)`|"[^"]*"|'[^']*'""", self._placeholder, text).strip()
@@ -85,7 +85,7 @@ class Expression:
         if not isinstance(node, ast.Name):
             return None
         name = self._quoted.get(node.id, node.id)
-        return self._names.get(name) or self._names.get(_folded(name))
+        return self._names.get(name) or self._names.get(fold(name))
 
     def _value(self, node: ast.expr, typed: pd.DataFrame) -> Any:
         match node:
@@ -162,12 +162,8 @@ class Expression:
             raise self._fault(f"'{name}' does not hold numbers")
         if cells.dtype.kind == "O" and is_equality and not (known == value).any():
             # A misspelt value would silently match no row.
-            spellings = {_folded(level): level for level in known.dropna().unique()}
-            if _folded(written) not in spellings:
+            spellings = {fold(level): level for level in known.dropna().unique()}
+            if fold(written) not in spellings:
                 raise unknown_name(f"{name} value", written, list(spellings.values())[:5000])
-            value = spellings[_folded(written)]
+            value = spellings[fold(written)]
         return compare(cells, value)
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).strip().casefold()

@@ -8,6 +8,7 @@ from foldwise.cli.text import finding_lines, table_lines
 from foldwise.evaluation.metrics import METRICS
 from foldwise.report.wording import as_text, number, shortened
 from foldwise.result import RunResult
+from foldwise.selection.leaderboard import BLEND
 
 MOST_LINES, MOST_FINDINGS, WIDTH = 7, 4, 100
 
@@ -33,11 +34,11 @@ def _leaderboard(result: RunResult) -> list[str]:
     if more := len(result.leaderboard) - len(shown):
         lines.append(f"   and {more} more in the report")
     by_name = {line["model"]: line["score"] for line in scored}
-    blend, single = by_name.get("blend"), by_name[result.best_single]
+    blend, single = by_name.get(BLEND), by_name[result.best_single]
     if blend is not None and single is not None:
         gain = (blend - single) * (1 if METRICS[result.metric].greater_is_better else -1)
         change = f"gains {number(gain, 2)} on" if gain >= 0 else f"is {number(-gain, 2)} behind"
-        anyway = ": within noise" if gain < 0 and result.model == "blend" else ""
+        anyway = ": within noise" if gain < 0 and result.model == BLEND else ""
         lines.append(f"   The blend {change} the best single model, {result.best_single}{anyway}.")
     return lines
 
@@ -49,7 +50,7 @@ def _row(line: dict[str, Any], result: RunResult) -> list[str]:
         line["model"],
         number(line["score"]),
         number(line["spread"], 2),
-        f"{line['seconds']:.1f}" if line["model"] != "blend" else "",
+        f"{line['seconds']:.1f}" if line["model"] != BLEND else "",
         shortened(settings, 48),
     ]
 

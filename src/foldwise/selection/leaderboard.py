@@ -5,6 +5,8 @@ from typing import Any
 
 from foldwise.arrays import Array
 
+BLEND = "blend"
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -37,7 +39,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Leaderboard:
-    """The entries, best first, and the winner: one family, or "blend".
+    """The entries, best first, and the winner: one family, or `BLEND`.
 
     `weights` gives the winner's families. `predictions` are its out-of-fold predictions,
     (n, classes) or (n,), for the training rows at `scored_rows`.

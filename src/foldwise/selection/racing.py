@@ -13,7 +13,7 @@ from foldwise.selection.losses import errors_behind, row_losses
 
 # Standard errors behind the best, by the rows scored. Few rows miss the rare, costly mistakes.
 HOPELESS_ERRORS = {200: 5.0, 1500: 2.0}
-# A family this cheap, as a share of the work, is finished anyway: its line is worth having.
+# A family this cheap, as a share of its wave's work, is finished anyway, for its line.
 CHEAP = 0.01
 
 
@@ -54,25 +54,26 @@ def judge(
     """
     reasons: dict[str, str | None] = {}
     running = [heat for heat in heats if heat.result.predictions]
-    if running:
-        essences = essences_on([*(heat.result for heat in running), *finished], 0, training)
-        weights, losses = greedy_weights(essences, training), row_losses(essences, training)
-        best = losses[losses.mean(axis=1).argmin()]
-        hopeless = np.interp(len(best), list(HOPELESS_ERRORS), list(HOPELESS_ERRORS.values()))
-        cheap = CHEAP * sum(heat.seconds_to_finish(training) for heat in running)
-        for at in np.lexsort((losses.mean(axis=1), -weights)):
-            if at >= len(running):
-                continue
-            heat, reason = running[at], None
-            seconds = heat.seconds_to_finish(training)
-            is_behind = not weights[at] and errors_behind(losses[at], best) > hopeless
-            is_owed = training.problem.models or (training.problem.simple and not is_behind)
-            if is_owed or seconds < cheap or not (reasons or finished):
-                pass
-            elif is_behind:
-                reason = "clearly behind after the first fold"
-            elif seconds > work:
-                reason = "the work went to more useful families"
-            reasons[heat.candidate.name] = reason
-            work -= 0 if reason else seconds
+    if not running:
+        return reasons
+    essences = essences_on([*(heat.result for heat in running), *finished], 0, training)
+    weights, losses = greedy_weights(essences, training), row_losses(essences, training)
+    best = losses[losses.mean(axis=1).argmin()]
+    hopeless = np.interp(len(best), list(HOPELESS_ERRORS), list(HOPELESS_ERRORS.values()))
+    cheap = CHEAP * sum(heat.seconds_to_finish(training) for heat in running)
+    for at in np.lexsort((losses.mean(axis=1), -weights)):
+        if at >= len(running):
+            continue
+        heat, reason = running[at], None
+        seconds = heat.seconds_to_finish(training)
+        is_behind = not weights[at] and errors_behind(losses[at], best) > hopeless
+        is_owed = training.problem.models or (training.problem.simple and not is_behind)
+        is_first = not (reasons or finished)
+        is_spared = is_owed or is_first or seconds < cheap
+        if is_behind and not is_spared:
+            reason = "clearly behind after the first fold"
+        elif seconds > work and not is_spared:
+            reason = "the work went to more useful families"
+        reasons[heat.candidate.name] = reason
+        work -= 0 if reason else seconds
     return reasons

@@ -11,9 +11,8 @@ from foldwise.findings import Finding
 from foldwise.selection.blending import blend_of
 from foldwise.selection.family_result import FamilyResult, entry_of
 from foldwise.selection.folds import OUT_OF_TIME, scored_rows
-from foldwise.selection.leaderboard import Entry, Leaderboard
+from foldwise.selection.leaderboard import BLEND, Entry, Leaderboard
 
-BLEND = "blend"
 STATUS_ORDER = {"scored": 0, "dropped": 1, "failed": 2}
 
 

@@ -14,7 +14,7 @@ from foldwise.dataset import Dataset
 from foldwise.problem import Problem
 from foldwise.report.wording import number
 from foldwise.result import Modelled, Scores
-from foldwise.selection.leaderboard import Entry
+from foldwise.selection.leaderboard import BLEND, Entry
 from foldwise.software import software_versions
 from foldwise.tracking.models import LoggedModel
 from foldwise.tracking.runs import Run, as_code_block
@@ -123,7 +123,7 @@ def log_outcome(run: Run, modelled: Modelled, logged: LoggedModels) -> None:
     run.log_json(modelled.validation, "validation.json")
     run.log_json([asdict(finding) for finding in modelled.findings], "findings.json")
     run.log_json({each: asdict(of) for each, of in evaluation.scores.items()}, "scores.json")
-    families = [entry for entry in board.entries if entry.name != "blend"]
+    families = [entry for entry in board.entries if entry.name != BLEND]
     with run.artifact("cv_results.csv") as path, table_writer(path, never_over=[]) as write:
         write(_cv_table(families))
     for entry in families[:MOST_CHILD_RUNS]:

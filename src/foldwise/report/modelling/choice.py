@@ -13,7 +13,7 @@ from foldwise.report.charts.marks import Chart, Line, Mark, Reference
 from foldwise.report.modelling.common import columns_by_importance, direction
 from foldwise.report.wording import as_text, number, percent, shortened
 from foldwise.result import Modelled
-from foldwise.selection.leaderboard import Entry, Leaderboard
+from foldwise.selection.leaderboard import BLEND, Entry, Leaderboard
 
 CURVES_IN_VIEW, MOST_CURVES = 6, 24
 # A doubling of the rows that takes less than this off the loss is not worth collecting.
@@ -81,7 +81,7 @@ def _leaderboard(board: Leaderboard) -> Table:
 def _remarks(entry: Entry) -> str:
     settings = ", ".join(f"{name} {as_text(value)}" for name, value in entry.settings.items())
     if entry.status == "scored":
-        return shortened("" if entry.name == "blend" else settings or entry.note, 160)
+        return shortened("" if entry.name == BLEND else settings or entry.note, 160)
     return shortened(f"{entry.status}: {entry.note}", 400)
 
 
