@@ -16,8 +16,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, precision_score, recall_score
 
 from foldwise import Problem
-from foldwise.decisions import choose_decision
 from foldwise.process import run_process
+from foldwise.steps.training.decisions import choose_decision
 
 REQUIREMENTS = {"recall>=0.9": recall_score, "precision>=0.8": precision_score}
 SOURCES = [("measures", "lightgbm"), ("measures", "logistic"), ("blocks", "lightgbm")]

@@ -1,7 +1,6 @@
 """Serve a problem file's scheduled flows as Prefect deployments."""
 
 import asyncio
-import logging
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -16,17 +15,16 @@ from prefect.types.entrypoint import EntrypointType
 from tzlocal import get_localzone_name
 
 from foldwise import __version__
-from foldwise.credentials import redacted
-from foldwise.data_selection import load_dataset
-from foldwise.errors import InputError, unknown_name
+from foldwise.core.credentials import redacted
+from foldwise.core.errors import InputError, unknown_name
+from foldwise.core.stopwatch import progress
 from foldwise.flows.managed import require_server
 from foldwise.flows.scheduled import retraining_flow, scheduled_scoring_flow
 from foldwise.prefect_server import is_private, prefect_server
-from foldwise.problem import Problem
+from foldwise.steps.data.loading import load_dataset
+from foldwise.steps.problem.problem import Problem
 from foldwise.tracking.registry import guard_name
-from foldwise.workspace import Workspace
-
-progress = logging.getLogger("foldwise")
+from foldwise.tracking.workspace import Workspace
 
 SECONDS_BETWEEN_POLLS = 5
 

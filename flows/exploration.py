@@ -1,15 +1,12 @@
 """Explore a table without a target: its principal components and its clusters."""
 
-import logging
-
+from foldwise.core.stopwatch import progress
 from foldwise.exploration.options import ExploreOptions
 from foldwise.exploration.result import ExploreResult
 from foldwise.exploration.selection import Selected
 from foldwise.flows.managed import flow_tracked_run, managed_flow
 from foldwise.tasks import exploration as steps
-from foldwise.workspace import Workspace
-
-progress = logging.getLogger("foldwise")
+from foldwise.tracking.workspace import Workspace
 
 
 @managed_flow("exploration")

@@ -17,13 +17,13 @@ from prefect.exceptions import ObjectNotFound
 from prefect.states import Crashed
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from foldwise.credentials import redacted
-from foldwise.errors import InputError
+from foldwise.core.credentials import redacted
+from foldwise.core.errors import InputError
 from foldwise.prefect_server import is_private, prefect_server
-from foldwise.problem import Problem
+from foldwise.steps.problem.problem import Problem
 from foldwise.tracking.runs import KILLED_CAUSE, Run, tracked_run
 from foldwise.tracking.store import import_mlflow
-from foldwise.workspace import Workspace, causes
+from foldwise.tracking.workspace import Workspace, causes
 
 P = ParamSpec("P")
 R = TypeVar("R")

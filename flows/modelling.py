@@ -3,18 +3,18 @@
 from pathlib import Path
 
 from foldwise import tasks
-from foldwise.budget import start_budget
-from foldwise.dataset import Dataset
+from foldwise.core.stopwatch import Stopwatch, progress
 from foldwise.flows.managed import flow_tracked_run, managed_flow
-from foldwise.problem import Problem
 from foldwise.result import Modelled, RunResult
-from foldwise.stopwatch import Stopwatch, progress
-from foldwise.summary import describe_choice, describe_dataset, run_result
+from foldwise.steps.choice.budget import start_budget
+from foldwise.steps.data.dataset import Dataset
+from foldwise.steps.problem.problem import Problem
 from foldwise.tasks.promotion import promote_model
 from foldwise.tasks.record import log_models, log_outcome, write_report
 from foldwise.tracking import record
 from foldwise.tracking.registry import guard_name
-from foldwise.workspace import Workspace
+from foldwise.tracking.summary import describe_choice, describe_dataset, run_result
+from foldwise.tracking.workspace import Workspace
 
 
 @managed_flow("modelling")
@@ -67,7 +67,7 @@ def _steps_three_to_seven(dataset: Dataset, watch: Stopwatch) -> Modelled:
     with watch.stage("evaluation", "7/7 Evaluation"):
         evaluation = tasks.evaluate_model(trained.model, dataset, selection.leaderboard, findings)
     with watch.stage("training"):
-        refits = training.problem.refits
+        refits = dataset.problem.refits
         refitted = tasks.refit_model(trained.model, dataset, selection) if refits else None
     return Modelled(
         dataset=dataset,

@@ -16,20 +16,19 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.runtime import deployment
 from prefect.states import Completed, Failed
 
-from foldwise.credentials import redacted
-from foldwise.data_selection import load_dataset
-from foldwise.errors import InputError
+from foldwise.core.credentials import redacted
+from foldwise.core.errors import InputError
+from foldwise.core.stopwatch import progress
 from foldwise.flows.managed import managed_flow, rare_collections
 from foldwise.flows.modelling import modelling_flow
 from foldwise.flows.scoring import scoring_flow
-from foldwise.problem import Problem
 from foldwise.result import RunResult
+from foldwise.steps.data.loading import load_dataset
+from foldwise.steps.problem.problem import Problem
 from foldwise.tasks.step import step
 from foldwise.tracking.inputs import EarlierRun, repeated_run
 from foldwise.tracking.runs import as_code_block
-from foldwise.workspace import Workspace
-
-progress = logging.getLogger("foldwise")
+from foldwise.tracking.workspace import Workspace
 
 SECONDS_TO_RECORD_A_STOP = 2
 

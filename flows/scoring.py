@@ -2,13 +2,12 @@
 
 import logging
 
+from foldwise.applying.prediction import Predicted
+from foldwise.core.stopwatch import progress
 from foldwise.flows.managed import flow_tracked_run, managed_flow
-from foldwise.prediction import Predicted
-from foldwise.problem import Problem
+from foldwise.steps.problem.problem import Problem
 from foldwise.tasks.scoring import predict_rows, record_scoring, scoring_job
-from foldwise.workspace import Workspace
-
-progress = logging.getLogger("foldwise")
+from foldwise.tracking.workspace import Workspace
 
 
 @managed_flow("scoring")

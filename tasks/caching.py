@@ -15,9 +15,9 @@ import pandas as pd
 from prefect.cache_policies import CacheKeyFnPolicy
 from prefect.transactions import Transaction
 
-from foldwise.dataset import Training
-from foldwise.software import fingerprint_with_software
-from foldwise.workspace import Workspace
+from foldwise.core.software import fingerprint_with_software
+from foldwise.core.training import Training
+from foldwise.tracking.workspace import Workspace
 
 EXPIRY = timedelta(hours=24)
 MOST_BYTES = 2_000_000_000
@@ -30,7 +30,7 @@ class FamilyCache:
 
     def __init__(self, training: Training) -> None:
         self.training = training
-        self.workspace = Workspace(training.problem.workspace)
+        self.workspace = Workspace(training.options.workspace)
         sweep(self.workspace)
 
     def options(self, *work: Any) -> dict[str, Any]:
@@ -38,7 +38,7 @@ class FamilyCache:
 
         Nothing is cached of a user's own estimator, whose code could change unseen.
         """
-        if not all(isinstance(model, str) for model in self.training.problem.models):
+        if not all(isinstance(model, str) for model in self.training.options.models):
             return {}
         key = fingerprint_with_software(self._content, joblib.hash(work))
         return {
@@ -60,8 +60,7 @@ class FamilyCache:
         for array in (cells, rows.y, rows.units, *folds):
             content.update(f"{len(array)}:".encode())
             content.update(np.ascontiguousarray(array).data)
-        places = ("data", "test")
-        options = {k: v for k, v in training.problem.settings().items() if k not in places}
+        options = [training.options.model_dump(exclude={"dask", "workspace"}), training.splitter]
         specs = [asdict(training.columns[name]) for name in training.features]
         return [content.hexdigest(), options, specs, asdict(training.target), training.metric.name]
 

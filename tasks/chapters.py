@@ -10,7 +10,7 @@ from foldwise.course import Chapter, ChapterResult, Lesson, Parameters
 from foldwise.course.data import content_hash
 from foldwise.tasks.step import step
 from foldwise.tracking.runs import Run
-from foldwise.workspace import replacing
+from foldwise.tracking.workspace import replacing
 
 MOST_LOGGED_STEPS = 1000
 

@@ -1,7 +1,7 @@
 """Step 4: model choice."""
 
-from foldwise.budget import Budget
-from foldwise.dataset import Training
+from foldwise.core.budget import Budget
+from foldwise.core.training import Training
 from foldwise.families.choice import Choice, choose_candidates
 from foldwise.runtime.features import Encoder
 from foldwise.tasks.step import step

@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
 
-from foldwise.credentials import redacted
-from foldwise.dataset import Training
-from foldwise.errors import InputError
+from foldwise.core.credentials import redacted
+from foldwise.core.errors import InputError
+from foldwise.core.training import Training
 
 T = TypeVar("T")
 
@@ -54,18 +53,18 @@ class DaskWorkers:
     every waiting job as an InputError."""
 
     def __init__(self, client: Any, training: Training) -> None:
-        from foldwise.dask_plugins import Delivery, Removal
+        from foldwise.steps.selection.dask_plugins import Delivery, Removal
 
         self._client = client
         self._name = f"foldwise-{uuid4().hex}"
         self._waiting: dict[Future[Any], Any] = {}
         self._closed = threading.Event()
         self._fault: InputError | None = None
-        # The problem may hold the whole table, hold-out included, and the cluster's credentials.
-        problem = training.problem.model_copy(update={"data": Path(), "test": None, "dask": None})
+        # The address may hold the cluster's credentials.
+        options = training.options.model_copy(update={"dask": None})
         try:
             client.register_plugin(Removal(self._name, client.id))
-            client.register_plugin(Delivery(self._name, replace(training, problem=problem)))
+            client.register_plugin(Delivery(self._name, replace(training, options=options)))
         except (ImportError, AttributeError) as error:
             raise InputError(f"The Dask cluster lacks code: {error}.", SAME_INSTALLATION) from None
         self.slots = max(1, sum(client.nthreads().values()))
@@ -73,7 +72,7 @@ class DaskWorkers:
 
     def submit(self, function: Callable[..., T], *arguments: Any) -> Future[T]:
         """Run `function(training, *arguments)` on some worker."""
-        from foldwise.dask_plugins import run_job
+        from foldwise.steps.selection.dask_plugins import run_job
 
         if self._fault or self._client.status != "running":
             raise self._fault or _lost("its scheduler has gone")
@@ -127,7 +126,7 @@ def _lost(why: str) -> InputError:
 def _explained(error: BaseException) -> BaseException:
     from distributed import KilledWorker
 
-    from foldwise.dask_plugins import OtherSoftware
+    from foldwise.steps.selection.dask_plugins import OtherSoftware
 
     if isinstance(error, OtherSoftware):
         return InputError(f"A Dask worker has other software: {error}.", SAME_INSTALLATION)

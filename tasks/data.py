@@ -1,8 +1,8 @@
 """Step 2: data selection."""
 
-from foldwise.data_selection import load_dataset
-from foldwise.dataset import Dataset
-from foldwise.problem import Problem
+from foldwise.steps.data.dataset import Dataset
+from foldwise.steps.data.loading import load_dataset
+from foldwise.steps.problem.problem import Problem
 from foldwise.tasks.step import step
 
 

@@ -1,11 +1,11 @@
 """Step 7: evaluation."""
 
-from foldwise.dataset import Dataset
-from foldwise.evaluation.evaluate import evaluate
-from foldwise.evaluation.results import Evaluation
-from foldwise.findings import Finding
+from foldwise.core.findings import Finding
 from foldwise.runtime.model import SupervisedModel
-from foldwise.selection.leaderboard import Leaderboard
+from foldwise.steps.data.dataset import Dataset
+from foldwise.steps.evaluation.evaluate import evaluate
+from foldwise.steps.evaluation.results import Evaluation
+from foldwise.steps.selection.leaderboard import Leaderboard
 from foldwise.tasks.step import step
 
 

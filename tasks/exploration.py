@@ -4,17 +4,17 @@ from pathlib import Path
 
 import pandas as pd
 
+from foldwise.applying.prediction import names_that_give_way
 from foldwise.exploration.analysis import Encoded, Explored, encode, explore
 from foldwise.exploration.options import ExploreOptions
 from foldwise.exploration.result import ExploreResult
 from foldwise.exploration.selection import Selected, select_table
-from foldwise.prediction import names_that_give_way
+from foldwise.reading.writing import table_writer
 from foldwise.report.exploration import render_exploration
+from foldwise.steps.preprocessing.validation import Validation, validate_training
 from foldwise.tasks.step import step
 from foldwise.tracking.runs import Run
-from foldwise.validation import Validation, validate_training
-from foldwise.workspace import replacing
-from foldwise.writing import table_writer
+from foldwise.tracking.workspace import replacing
 
 ROWS_WRITTEN_AT_ONCE = 50_000
 

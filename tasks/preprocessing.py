@@ -1,13 +1,14 @@
 """Step 3: preprocessing with validation. The second task runs beside the search."""
 
-from foldwise.dataset import Dataset, Training
-from foldwise.preprocessing import (
+from foldwise.core.training import Training
+from foldwise.runtime.features import Encoder
+from foldwise.steps.data.dataset import Dataset
+from foldwise.steps.preprocessing.encoders import default_encoders
+from foldwise.steps.preprocessing.inspection import (
     Inspection,
-    default_encoders,
     enforce_on_all_rows,
     inspect_training,
 )
-from foldwise.runtime.features import Encoder
 from foldwise.tasks.step import step
 
 

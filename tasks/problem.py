@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from foldwise.budget import check_budget
+from foldwise.core.budget import check_budget
 from foldwise.families.choice import named_families
-from foldwise.problem import Problem
+from foldwise.steps.problem.problem import Problem
 from foldwise.tasks.step import step
 
 

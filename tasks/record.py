@@ -4,11 +4,11 @@ from pathlib import Path
 
 from foldwise.report.modelling import render_report
 from foldwise.result import Modelled, Promotion
-from foldwise.selection.jobs import one_thread
+from foldwise.steps.selection.jobs import one_thread
 from foldwise.tasks.step import step
 from foldwise.tracking import record
 from foldwise.tracking.runs import Run
-from foldwise.workspace import Workspace, replacing
+from foldwise.tracking.workspace import Workspace, replacing
 
 
 @step("log models")
@@ -25,7 +25,7 @@ def log_outcome(run: Run, modelled: Modelled, logged: record.LoggedModels) -> No
 def write_report(
     run: Run, modelled: Modelled, promotion: Promotion, logged: record.LoggedModels
 ) -> Path:
-    shipped, problem = logged.shipped, modelled.dataset.training.problem
+    shipped, problem = logged.shipped, modelled.dataset.problem
     with one_thread():
         page = render_report(
             modelled, promotion, run.id, shipped.uri, shipped.bytes, logged.microseconds_per_row

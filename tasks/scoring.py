@@ -1,12 +1,12 @@
 """The steps of scoring new rows with a champion."""
 
-from foldwise.errors import InputError
-from foldwise.prediction import Predicted, predict_file
-from foldwise.problem import Problem, ScoringJob
+from foldwise.applying.prediction import Predicted, predict_file
+from foldwise.core.errors import InputError
+from foldwise.steps.problem.problem import Problem, ScoringJob
 from foldwise.tasks.step import step
 from foldwise.tracking.models import load_model
 from foldwise.tracking.runs import Run
-from foldwise.workspace import Workspace
+from foldwise.tracking.workspace import Workspace
 
 
 def scoring_job(problem: Problem) -> ScoringJob:

@@ -3,14 +3,14 @@
 from contextlib import AbstractContextManager
 from typing import Any
 
-from foldwise.dataset import Training
+from foldwise.core.training import Training
 from foldwise.families import Candidate
 from foldwise.families.choice import Choice
-from foldwise.selection.family_result import FamilyResult
-from foldwise.selection.jobs import Workers, local_workers
-from foldwise.selection.racing import Heat
-from foldwise.selection.ranking import Selection
-from foldwise.selection.search import Search, finish_family, run_heats
+from foldwise.steps.selection.family_result import FamilyResult
+from foldwise.steps.selection.jobs import Workers, local_workers
+from foldwise.steps.selection.racing import Heat
+from foldwise.steps.selection.ranking import Selection
+from foldwise.steps.selection.search import Search, finish_family, run_heats
 from foldwise.tasks.caching import FamilyCache
 from foldwise.tasks.cluster import dask_workers
 from foldwise.tasks.step import step
@@ -24,7 +24,7 @@ def select_hyperparameters(training: Training, choice: Choice) -> Selection:
 
 
 def _workers(training: Training) -> AbstractContextManager[Workers]:
-    address = training.problem.dask
+    address = training.options.dask
     return local_workers(training) if address is None else dask_workers(address, training)
 
 

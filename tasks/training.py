@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from foldwise.dataset import Dataset, Training
+from foldwise.core.training import Training
 from foldwise.runtime.model import SupervisedModel
-from foldwise.selection.ranking import Selection
+from foldwise.steps.data.dataset import Dataset
+from foldwise.steps.selection.ranking import Selection
+from foldwise.steps.training.fitting import Trained, refit_on_all_rows, train_winner
 from foldwise.tasks.step import step
-from foldwise.training import Trained, refit_on_all_rows, train_winner
 
 
 @step("6 training")

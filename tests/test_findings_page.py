@@ -3,8 +3,8 @@
 import ast
 import re
 
-from foldwise.diagnostics.exclusion import EXPLANATIONS
-from foldwise.validation.new_rows import DEPARTURES
+from foldwise.steps.data.exclusion import EXPLANATIONS
+from foldwise.steps.preprocessing.validation.new_rows import DEPARTURES
 from support import ROOT
 
 ROW = re.compile(r"^\| `(\w+)` \| ((?:note|warning|blocker)[^|]*)\|", re.MULTILINE)

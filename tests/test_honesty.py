@@ -10,12 +10,12 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import root_mean_squared_error
 
 from foldwise import Problem
-from foldwise.data_selection import load_dataset
 from foldwise.families import own_family
 from foldwise.families.choice import choose_candidates
-from foldwise.preprocessing import default_encoders
 from foldwise.runtime.storage import load_model, save_model
-from foldwise.selection.folds import run_fold
+from foldwise.steps.data.loading import load_dataset
+from foldwise.steps.preprocessing.encoders import default_encoders
+from foldwise.steps.selection.folds import run_fold
 from support import mixed_table, modelled
 
 MIXED = "logistic,knn,kernel,forest,lightgbm,network"

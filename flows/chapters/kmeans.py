@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn import cluster
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.course import SEED, Chapter, Lesson, Parameters, Plane, Published
 from foldwise.course.data import POINT, blobs, read_columns
 from foldwise.estimators import KMeans

@@ -7,12 +7,12 @@ import pandas as pd
 from pydantic import Field
 from sklearn.metrics import confusion_matrix, precision_recall_curve
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
+from foldwise.core.errors import InputError, listed
+from foldwise.core.metrics import METRICS, Answers
 from foldwise.course import SEED, Chapter, Lesson, Parameters, Plane, Published
 from foldwise.course.data import bundled, classes_of, read_columns
-from foldwise.errors import InputError, listed
 from foldwise.estimators import Logistic
-from foldwise.evaluation.metrics import METRICS, Answers
 from foldwise.report import (
     Chart,
     Figures,

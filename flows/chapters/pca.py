@@ -10,13 +10,13 @@ from sklearn.linear_model import LogisticRegressionCV
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
+from foldwise.core.errors import InputError
 from foldwise.course import SEED, Chapter, Lesson, Parameters, Plane, Published
 from foldwise.course.data import classes_of, read_columns
-from foldwise.diagnostics import usable_columns
-from foldwise.errors import InputError
 from foldwise.estimators import PrincipalComponents
 from foldwise.reading import ReadOptions, read_table
 from foldwise.report import Chart, Columns, Figures, Formula, Line, Note, Reference, Table, Terms
+from foldwise.steps.data.exclusion import usable_columns
 
 # The label as this chapter, Kaggle (B or M) and scikit-learn (0 for malignant) name it.
 LABELS = ("malignant", "diagnosis", "target")

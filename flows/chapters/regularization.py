@@ -8,9 +8,9 @@ from pydantic import Field
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import Pipeline
 
+from foldwise.core.errors import InputError
 from foldwise.course import SEED, Chapter, Lesson, Parameters, Plane, Published
 from foldwise.course.data import POINT, blobs, classes_of, points_table, read_columns
-from foldwise.errors import InputError
 from foldwise.estimators import LeastSquares, Logistic, PolynomialFeatures, logistic_cost, sigmoid
 from foldwise.reading import ReadOptions, read_table
 from foldwise.report import Chart, Figures, Formula, Line, Note, Reference, Table, Terms

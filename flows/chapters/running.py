@@ -1,21 +1,19 @@
 """The flow around every chapter: select the data, work the exercise, record it."""
 
-import logging
 from pathlib import Path
 from typing import Any
 
 from prefect import Flow
 
 from foldwise import tasks
+from foldwise.core.errors import InputError
+from foldwise.core.stopwatch import progress
 from foldwise.course import Chapter, ChapterResult, Lesson
 from foldwise.course.epilogue import add_epilogue
-from foldwise.errors import InputError
 from foldwise.flows.managed import flow_tracked_run, managed_flow
-from foldwise.problem import Problem
+from foldwise.steps.problem.problem import Problem
 from foldwise.tasks.chapters import record_chapter, select_chapter_data, work_exercise
-from foldwise.workspace import Workspace
-
-progress = logging.getLogger("foldwise")
+from foldwise.tracking.workspace import Workspace
 
 
 def chapter_flow(chapter: Chapter[Any]) -> Flow[..., ChapterResult]:

@@ -19,11 +19,11 @@ os.environ.update(
 )
 
 if TYPE_CHECKING:
-    from foldwise.errors import InputError
-    from foldwise.problem import Problem
+    from foldwise.core.errors import InputError
     from foldwise.search import PathSearchCV
+    from foldwise.steps.problem.problem import Problem
 
-_HOMES = {"InputError": "errors", "PathSearchCV": "search", "Problem": "problem"}
+_HOMES = {"InputError": "core.errors", "PathSearchCV": "search", "Problem": "steps.problem.problem"}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,16 +2,17 @@
 
 from time import time
 
-from foldwise.budget import start_budget
-from foldwise.data_selection import load_dataset
-from foldwise.evaluation.evaluate import evaluate
 from foldwise.families.choice import choose_candidates
-from foldwise.preprocessing import default_encoders, enforce_on_all_rows, inspect_training
-from foldwise.problem import Problem
 from foldwise.result import Modelled
-from foldwise.selection.jobs import local_workers
-from foldwise.selection.search import Search
-from foldwise.training import refit_on_all_rows, train_winner
+from foldwise.steps.choice.budget import start_budget
+from foldwise.steps.data.loading import load_dataset
+from foldwise.steps.evaluation.evaluate import evaluate
+from foldwise.steps.preprocessing.encoders import default_encoders
+from foldwise.steps.preprocessing.inspection import enforce_on_all_rows, inspect_training
+from foldwise.steps.problem.problem import Problem
+from foldwise.steps.selection.jobs import local_workers
+from foldwise.steps.selection.search import Search
+from foldwise.steps.training.fitting import refit_on_all_rows, train_winner
 
 
 def run_process(problem: Problem, threads: int | None = None) -> Modelled:

@@ -3,11 +3,11 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from foldwise.dataset import Dataset
-from foldwise.evaluation.results import Evaluation
-from foldwise.findings import Finding
+from foldwise.core.findings import Finding
 from foldwise.runtime.model import SupervisedModel
-from foldwise.selection.leaderboard import Leaderboard
+from foldwise.steps.data.dataset import Dataset
+from foldwise.steps.evaluation.results import Evaluation
+from foldwise.steps.selection.leaderboard import Leaderboard
 
 
 @dataclass(frozen=True)

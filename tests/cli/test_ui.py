@@ -7,8 +7,8 @@ import psutil
 from browsing import browser_tab, needs_chromium
 from foldwise import Problem
 from foldwise.cli.entry import outcome_of
+from foldwise.core.loopback import listening
 from foldwise.flows import modelling_flow
-from foldwise.loopback import listening
 from processes import names_in, started, wait_for
 from support import FOLDWISE
 

@@ -5,14 +5,14 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.kernel_ridge import KernelRidge
 
 from foldwise import InputError, Problem
-from foldwise.data_selection import load_dataset
 from foldwise.families import FAMILIES, forest, network
 from foldwise.families.choice import choose_candidates
 from foldwise.families.kernel import PENALTIES, LearnedKernel
 from foldwise.families.learner import Lesson, Shape
-from foldwise.preprocessing import default_encoders
 from foldwise.runtime.predictors import laplace_kernel
 from foldwise.runtime.storage import load_model, save_model
+from foldwise.steps.data.loading import load_dataset
+from foldwise.steps.preprocessing.encoders import default_encoders
 from foldwise.tracking.pyfunc import save_pyfunc
 from support import mixed_table, modelled
 

@@ -4,7 +4,7 @@ import pytest
 
 from foldwise.flows.chapters import CHAPTERS, logistic_flow
 from foldwise.tracking.store import open_store
-from foldwise.workspace import Workspace
+from foldwise.tracking.workspace import Workspace
 from support import foldwise, foldwise_json
 
 pytestmark = pytest.mark.usefixtures("shared_prefect")

@@ -12,7 +12,7 @@ from foldwise import InputError, Problem
 from foldwise.flows import modelling_flow
 from foldwise.process import run_process
 from foldwise.tracking.models import load_model
-from foldwise.workspace import Workspace
+from foldwise.tracking.workspace import Workspace
 from processes import wait_for
 from support import mixed_table
 

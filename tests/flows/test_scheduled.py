@@ -4,11 +4,11 @@ import signal
 import httpx
 import pytest
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.flows.deployments import serve_schedule
 from foldwise.flows.scheduled import retraining_flow
 from foldwise.tracking.models import load_model
-from foldwise.workspace import Workspace
+from foldwise.tracking.workspace import Workspace
 from processes import assert_all_end, descendants, started, wait_for
 from support import FOLDWISE, mixed_table
 

@@ -4,7 +4,7 @@ import pytest
 from foldwise import InputError, Problem
 from foldwise.flows.scoring import scoring_flow
 from foldwise.tracking.store import open_store
-from foldwise.workspace import Workspace
+from foldwise.tracking.workspace import Workspace
 from support import mixed_table
 
 

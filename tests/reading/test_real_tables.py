@@ -8,7 +8,7 @@ import pytest
 
 from foldwise import InputError
 from foldwise.reading import ReadOptions, read_table
-from foldwise.target import infer_target
+from foldwise.steps.data.target import infer_target
 from support import SHARED, TITANIC, needs_shared
 
 

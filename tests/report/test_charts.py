@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+from foldwise.core.wording import number, percent, shortened, text_width
 from foldwise.report import (
     Band,
     Bars,
@@ -24,7 +25,6 @@ from foldwise.report import (
 from foldwise.report.charts.axes import Axis, extent
 from foldwise.report.charts.drawing import draw
 from foldwise.report.charts.shapes import contour_lines
-from foldwise.report.wording import number, percent, shortened, text_width
 
 
 def drawn(figure, columns=2):

@@ -10,9 +10,9 @@ from sklearn.linear_model import Ridge
 from foldwise import Problem
 from foldwise.cli.entry import build_parser
 from foldwise.cli.run import _problem
+from foldwise.core.wording import number, percent
 from foldwise.report.modelling import render_report
 from foldwise.report.modelling.usage import run_command
-from foldwise.report.wording import number, percent
 from foldwise.result import Promotion
 from support import mixed_table, modelled
 

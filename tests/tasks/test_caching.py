@@ -7,13 +7,14 @@ import pytest
 from prefect.transactions import Transaction
 from sklearn.linear_model import LogisticRegression
 
-from foldwise import Problem, software
-from foldwise.data_selection import load_dataset
+from foldwise import Problem
+from foldwise.core import software
 from foldwise.flows.managed import managed_flow
+from foldwise.steps.data.loading import load_dataset
 from foldwise.tasks import caching
 from foldwise.tasks.caching import FamilyCache
 from foldwise.tasks.step import step
-from foldwise.workspace import Workspace
+from foldwise.tracking.workspace import Workspace
 from processes import names_in
 from support import mixed_table
 

@@ -8,9 +8,10 @@ from contextlib import ExitStack
 
 import pytest
 
-from foldwise import InputError, Problem, software
-from foldwise.data_selection import load_dataset
+from foldwise import InputError, Problem
+from foldwise.core import software
 from foldwise.flows import modelling_flow
+from foldwise.steps.data.loading import load_dataset
 from foldwise.tasks import cluster as cluster_module
 from foldwise.tasks.cluster import dask_workers
 from processes import dead_port, started, wait_for
@@ -59,7 +60,7 @@ def holders(client):
 def test_rows_reach_each_worker_once_and_leave_with_the_client(cluster, training):
     def where(training):
         time.sleep(0.05)
-        return os.getpid(), id(training.rows.table), len(training.rows), str(training.problem.data)
+        return os.getpid(), id(training.rows.table), len(training.rows), training.options.dask
 
     client, processes = cluster
     with dask_workers(client.scheduler.address, training) as workers:

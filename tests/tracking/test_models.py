@@ -11,12 +11,12 @@ import pytest
 from packaging.requirements import Requirement
 
 from foldwise import Problem
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.flows import modelling_flow
 from foldwise.tracking.models import load_model, model_folder
 from foldwise.tracking.registry import champion_of
 from foldwise.tracking.store import open_store
-from foldwise.workspace import Workspace
+from foldwise.tracking.workspace import Workspace
 from processes import snapshot
 from support import mixed_table
 
@@ -24,7 +24,7 @@ PREDICT = """
 import sys, mlflow.pyfunc, pandas as pd
 print(mlflow.pyfunc.load_model(sys.argv[1]).predict(pd.read_csv(sys.argv[2])).to_csv(index=False))
 try:
-    import foldwise.problem
+    import foldwise.steps.problem.problem
 except ImportError:
     pass
 else:

@@ -4,10 +4,10 @@ import shutil
 import pandas as pd
 import pytest
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.tracking.runs import CAUSE_TAG, tracked_run
 from foldwise.tracking.store import open_store
-from foldwise.workspace import Workspace
+from foldwise.tracking.workspace import Workspace
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from foldwise.process import run_process
 from foldwise.runtime.storage import FORMAT_VERSION, MANIFEST, save_model
 from foldwise.tracking.models import load_model
 from foldwise.tracking.pyfunc import STORED
-from foldwise.workspace import Workspace
+from foldwise.tracking.workspace import Workspace
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 # One family for each kind of stored predictor, and the target that it learns.

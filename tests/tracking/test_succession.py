@@ -12,7 +12,7 @@ from foldwise.flows import modelling_flow
 from foldwise.tracking.models import load_model, model_folder
 from foldwise.tracking.registry import aliases_of, versions_of
 from foldwise.tracking.store import open_store
-from foldwise.workspace import Workspace
+from foldwise.tracking.workspace import Workspace
 from processes import snapshot
 from support import mixed_table
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from foldwise.cli.outcome import Outcome
 from foldwise.cli.text import table_lines
-from foldwise.errors import InputError, unknown_name
+from foldwise.core.errors import InputError, unknown_name
 
 if TYPE_CHECKING:
     from foldwise.course import ChapterResult
@@ -34,7 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> Outcome:
     from foldwise.prefect_server import prefect_server
-    from foldwise.workspace import Workspace
+    from foldwise.tracking.workspace import Workspace
 
     if options.name in (None, "all") and (options.data or options.set):
         raise InputError(

@@ -1,34 +1,28 @@
 """`foldwise check`: read, type and validate a table. It trains nothing and writes nothing."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from foldwise.cli.outcome import Outcome
-from foldwise.cli.reading_options import add_reading_arguments, reading_values
+from foldwise.cli.problem_options import (
+    add_problem_arguments,
+    is_problem_file,
+    problem_from,
+    problem_values,
+)
+from foldwise.cli.reading_options import reading_values
 from foldwise.cli.text import finding_lines, table_lines
-from foldwise.errors import InputError, listed
+from foldwise.core.errors import InputError, listed
 
 if TYPE_CHECKING:
-    from foldwise.checking import Checked
+    from foldwise.applying.checking import Checked
 
-NEED_A_TARGET = ("task", "positive", "where", "id", "group", "time", "test")
+NEED_NO_TARGET = ("drop", "keep")
 MOST_COLUMNS_SHOWN = 200
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("data", type=Path, metavar="DATA", help="a table, or a problem file")
-    parser.add_argument("--target", metavar="COL", help="also look for what would stop a run")
-    group = parser.add_argument_group("as for 'foldwise run'")
-    group.add_argument("--task", choices=["classification", "regression"])
-    group.add_argument("--positive", metavar="LABEL")
-    group.add_argument("--where", metavar="CONDITION")
-    group.add_argument("--test", type=Path, metavar="FILE")
-    for name in ("drop", "keep"):
-        group.add_argument(f"--{name}", action="append", metavar="COL")
-    for name in ("id", "group", "time"):
-        group.add_argument(f"--{name}", metavar="COL")
-    add_reading_arguments(parser)
+    add_problem_arguments(parser)
 
 
 def execute(options: Namespace) -> Outcome:
@@ -37,24 +31,19 @@ def execute(options: Namespace) -> Outcome:
 
 
 def _checked(options: Namespace) -> "Checked":
-    from foldwise.checking import check_problem, check_table
-    from foldwise.problem import Problem
+    from foldwise.applying.checking import check_problem, check_table
     from foldwise.reading import ReadOptions
 
-    names = ("target", "drop", "keep", *NEED_A_TARGET)
-    given = {name: value for name in names if (value := getattr(options, name)) is not None}
-    reading = reading_values(options)
-    if options.data.suffix.casefold() == ".toml":
-        return check_problem(Problem.from_file(options.data, **given, **reading))
-    if "target" in given:
-        return check_problem(Problem(data=options.data, **given, **reading))
-    if stranded := [f"--{name}" for name in NEED_A_TARGET if name in given]:
+    given = problem_values(options)
+    if is_problem_file(options.data) or "target" in given:
+        return check_problem(problem_from(options))
+    if stranded := [f"--{name.replace('_', '-')}" for name in given if name not in NEED_NO_TARGET]:
         raise InputError(f"Without a target, {listed(stranded)} cannot apply.", "Add --target COL.")
-    return check_table(options.data, ReadOptions(**reading), **given)
+    return check_table(options.data, ReadOptions(**reading_values(options)), **given)
 
 
 def _text(checked: "Checked") -> str:
-    from foldwise.report.wording import shortened
+    from foldwise.core.wording import shortened
 
     target = checked.target
     uses = {name: f"left out: {reason}" for name, reason in checked.excluded.items()}
@@ -76,7 +65,7 @@ def _text(checked: "Checked") -> str:
 
 
 def _values(column: dict[str, Any]) -> str:
-    from foldwise.report.wording import cell_text
+    from foldwise.core.wording import cell_text
 
     if column.get("min") is not None:
         return " to ".join(cell_text(column[end], column["type"]) for end in ("min", "max"))

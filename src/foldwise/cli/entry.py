@@ -16,7 +16,7 @@ from typing import NoReturn
 
 from foldwise import __version__
 from foldwise.cli.outcome import Outcome
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 
 COMMANDS = {
     "run": "take a table to a tracked model and a go/no-go verdict",

@@ -47,7 +47,7 @@ def execute(options: Namespace) -> Outcome:
 
 
 def _text(result: "ExploreResult") -> str:
-    from foldwise.report.wording import number, percent, shortened
+    from foldwise.core.wording import number, percent, shortened
 
     components = [["component", "ratio", "cumulative", "strongest loadings"]]
     for j, loadings in enumerate(result.loadings.values()):

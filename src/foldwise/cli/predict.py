@@ -9,7 +9,7 @@ from foldwise.cli.reading_options import add_reading_arguments, reading_values
 from foldwise.cli.text import finding_lines
 
 if TYPE_CHECKING:
-    from foldwise.prediction import Predicted
+    from foldwise.applying.prediction import Predicted
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,10 +22,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> Outcome:
-    from foldwise.prediction import predict_file
+    from foldwise.applying.prediction import predict_file
     from foldwise.reading import ReadOptions
     from foldwise.tracking.models import load_model
-    from foldwise.workspace import Workspace
+    from foldwise.tracking.workspace import Workspace
 
     reading = ReadOptions(**reading_values(options))
     model, uri = load_model(Workspace(options.workspace), options.model)
@@ -34,8 +34,8 @@ def execute(options: Namespace) -> Outcome:
 
 
 def _text(predicted: "Predicted") -> str:
-    from foldwise.evaluation.metrics import METRICS
-    from foldwise.report.wording import number
+    from foldwise.core.metrics import METRICS
+    from foldwise.core.wording import number
 
     lines = [f"Wrote {predicted.rows:,} rows to {predicted.output}, with {predicted.model_uri}."]
     if predicted.scores:

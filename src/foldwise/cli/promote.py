@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from foldwise.cli.outcome import Outcome
-from foldwise.workspace import Workspace
+from foldwise.tracking.workspace import Workspace
 
 
 def add_arguments(parser: ArgumentParser) -> None:

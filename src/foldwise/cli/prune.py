@@ -6,8 +6,8 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from foldwise.cli.outcome import Outcome
-from foldwise.errors import InputError
-from foldwise.workspace import Workspace
+from foldwise.core.errors import InputError
+from foldwise.tracking.workspace import Workspace
 
 if TYPE_CHECKING:
     from foldwise.tracking.pruning import Pruning

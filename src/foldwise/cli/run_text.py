@@ -5,10 +5,10 @@ from textwrap import fill
 from typing import Any
 
 from foldwise.cli.text import finding_lines, table_lines
-from foldwise.evaluation.metrics import METRICS
-from foldwise.report.wording import as_text, number, shortened
+from foldwise.core.metrics import METRICS
+from foldwise.core.wording import as_text, number, shortened
 from foldwise.result import RunResult
-from foldwise.selection.leaderboard import BLEND
+from foldwise.steps.selection.leaderboard import BLEND
 
 MOST_LINES, MOST_FINDINGS, WIDTH = 7, 4, 100
 

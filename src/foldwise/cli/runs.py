@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> Outcome:
     from foldwise.tracking.listing import list_runs
-    from foldwise.workspace import Workspace
+    from foldwise.tracking.workspace import Workspace
 
     workspace = Workspace(options.workspace)
     runs, left_out = list_runs(workspace, options.name, sys.maxsize if options.all else NEWEST)
@@ -36,7 +36,7 @@ def execute(options: Namespace) -> Outcome:
 
 
 def _table(name: str, runs: "list[ListedRun]") -> str:
-    from foldwise.report.wording import shortened
+    from foldwise.core.wording import shortened
 
     apart = {run.basis: run.differs_in for run in runs if run.differs_in}
     marks = {basis: f"[{position}]" for position, basis in enumerate(apart, start=1)}
@@ -55,7 +55,7 @@ def _joined(words: list[str]) -> str:
 
 
 def _cells(run: "ListedRun") -> list[str]:
-    from foldwise.report.wording import number
+    from foldwise.core.wording import number
 
     test, low, high = (run.scores[key] for key in ("test", "test_low", "test_high"))
     interval = "" if low is None else f" ({number(low, 3)} to {number(high, 3)})"

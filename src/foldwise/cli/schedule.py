@@ -4,9 +4,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from foldwise.cli.outcome import Outcome
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.prefect_server import prefect_server
-from foldwise.workspace import Workspace
+from foldwise.tracking.workspace import Workspace
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> Outcome:
-    from foldwise.problem import Problem
+    from foldwise.steps.problem.problem import Problem
 
     if options.problem.suffix.casefold() != ".toml":
         raise InputError(

@@ -16,9 +16,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> Outcome:
+    from foldwise.applying.serving import serve
     from foldwise.tracking.models import load_model
-    from foldwise.tracking.serving import serve
-    from foldwise.workspace import Workspace
+    from foldwise.tracking.workspace import Workspace
 
     model, uri = load_model(Workspace(options.workspace), options.model)
     serve(model, uri, options.port)

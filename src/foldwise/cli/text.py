@@ -4,7 +4,7 @@ import shutil
 import textwrap
 from collections.abc import Sequence
 
-from foldwise.findings import Finding
+from foldwise.core.findings import Finding
 
 SEVERITIES = ("blocker", "warning", "note")
 
@@ -23,7 +23,7 @@ def finding_lines(findings: Sequence[Finding]) -> list[str]:
 
 def table_lines(rows: Sequence[Sequence[str]]) -> list[str]:
     """Columns aligned to the left, Japanese text included."""
-    from foldwise.report.wording import text_width
+    from foldwise.core.wording import text_width
 
     widths = [max(map(text_width, column)) for column in zip(*rows, strict=True)]
     padded = (

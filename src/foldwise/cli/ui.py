@@ -13,6 +13,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> Outcome:
     from foldwise.tracking.ui import show_ui
-    from foldwise.workspace import Workspace
+    from foldwise.tracking.workspace import Workspace
 
     return Outcome({"address": show_ui(Workspace(options.workspace), options.port)}, "")

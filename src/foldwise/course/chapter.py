@@ -12,9 +12,9 @@ from scipy.linalg import LinAlgWarning
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
+from foldwise.core.errors import InputError, unknown_name
 from foldwise.course.data import content_hash
 from foldwise.course.lesson import Check, Lesson, Parameters, Published, in_a_frame
-from foldwise.errors import InputError, unknown_name
 
 S = TypeVar("S", bound=Parameters)
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from foldwise.arrays import Array
-from foldwise.errors import InputError, listed
-from foldwise.reading import ReadOptions, Table, read_table
+from foldwise.core.arrays import Array
+from foldwise.core.errors import InputError, listed
+from foldwise.reading import ReadOptions, TypedTable, read_table
 
 FEWEST_ROWS, MOST_ROWS = 20, 10_000
 POINT = ["x1", "x2"]
@@ -21,14 +21,14 @@ def bundled(name: str) -> Path:
 
 
 def read_columns(
-    source: Path | Table,
+    source: Path | TypedTable,
     numbers: Sequence[str],
     others: Sequence[str] = (),
     optional: Sequence[str] = (),
     may_be_blank: Sequence[str] = (),
 ) -> pd.DataFrame:
     """The named columns, without rows that lack a value. `attrs["notes"]` says what was done."""
-    table = source if isinstance(source, Table) else read_table(source, ReadOptions())
+    table = source if isinstance(source, TypedTable) else read_table(source, ReadOptions())
     present = {name.strip().casefold() for name in table.columns}
     needed = [*numbers, *others]
     if absent := [name for name in needed if name.strip().casefold() not in present]:

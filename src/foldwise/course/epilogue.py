@@ -1,10 +1,10 @@
 """A chapter's question as the main job answers it."""
 
+from foldwise.core.errors import listed
 from foldwise.course.lesson import Lesson
-from foldwise.dataset import Dataset
-from foldwise.errors import listed
-from foldwise.evaluation.results import Evaluation
 from foldwise.report import Callout, Table
+from foldwise.steps.data.dataset import Dataset
+from foldwise.steps.evaluation.results import Evaluation
 
 
 def add_epilogue(lesson: Lesson, dataset: Dataset, evaluation: Evaluation) -> None:
@@ -12,7 +12,7 @@ def add_epilogue(lesson: Lesson, dataset: Dataset, evaluation: Evaluation) -> No
     metric = training.metric
     scores = {"the model": evaluation.scores, "the baseline": evaluation.baseline.scores}
     if evaluation.rule:
-        scores[f"the rule {training.problem.rule}"] = evaluation.rule.scores
+        scores[f"the rule {training.options.rule}"] = evaluation.rule.scores
     estimates = {name: by_metric[metric.name] for name, by_metric in scores.items()}
     if (score := estimates["the model"].value) is not None:
         lesson.variant("the seven steps", {"verdict": verdict}, **{f"test_{metric.name}": score})

@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 from pydantic import ConfigDict, Field
 
-from foldwise.options import CheckedOptions
+from foldwise.core.options import CheckedOptions
+from foldwise.core.wording import number
 from foldwise.report import Callout, Facts, Note, Page, Section, Table, Tag, render_page
 from foldwise.report.blocks import Block
-from foldwise.report.wording import number
 
 SEED: Any = Field(0, ge=0, lt=2**31, description="seed of whatever is drawn at random")
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.report import Chart, Contour, Regions, points_by_group
 from foldwise.report.charts.marks import Colour, Mark
 

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from foldwise.arrays import Array
-from foldwise.drift import describe_reference
-from foldwise.errors import InputError
+from foldwise.core.arrays import Array
+from foldwise.core.errors import InputError
+from foldwise.core.findings import Finding
 from foldwise.estimators import KMeans, PrincipalComponents
 from foldwise.exploration.clustering import (
-    Candidate,
+    ClusterCount,
     best_by_silhouette,
     counts_with_gaps,
     try_counts,
@@ -20,9 +20,9 @@ from foldwise.exploration.clustering import (
 from foldwise.exploration.options import ExploreOptions
 from foldwise.exploration.profiles import Profile, profile_clusters
 from foldwise.exploration.selection import Selected
-from foldwise.findings import Finding
 from foldwise.runtime.clusters import ClusterModel
 from foldwise.runtime.features import Encoder
+from foldwise.steps.training.reference import describe_reference
 
 # Rows and cells on which the model is fitted, and on which the number of clusters is chosen.
 FITTED = (200_000, 20_000_000)
@@ -55,8 +55,8 @@ class Explored:
     fitted_rows: int
     ratios: Array
     loadings: pd.DataFrame
-    candidates: list[Candidate]
-    chosen: Candidate
+    candidates: list[ClusterCount]
+    chosen: ClusterCount
     with_gaps: list[int]
     profiles: list[Profile]
     added: pd.DataFrame

@@ -13,7 +13,7 @@ from scipy import special
 from scipy.sparse.csgraph import minimum_spanning_tree
 from sklearn.metrics import pairwise_distances, silhouette_score
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.estimators import KMeans
 
 MOST_CLUSTERS_TRIED = 10
@@ -30,7 +30,7 @@ MOST_DISCRETE_VALUES = 20
 
 
 @dataclass(frozen=True)
-class Candidate:
+class ClusterCount:
     """The best of several k-means starts. `outliers_only`: all but a few rows are one cluster."""
 
     centres: Array
@@ -43,7 +43,7 @@ class Candidate:
         return len(self.centres)
 
 
-def try_counts(X: Array, also: int | None, seed: int) -> list[Candidate]:
+def try_counts(X: Array, also: int | None, seed: int) -> list[ClusterCount]:
     """A candidate for each count from 2 up, and for `also`. `X` is in random order."""
     distinct = len(np.unique(X[:ROWS_FOR_SILHOUETTE], axis=0))
     counts = {*range(2, min(MOST_CLUSTERS_TRIED, distinct, len(X) // 3) + 1), also or 2}
@@ -56,16 +56,16 @@ def try_counts(X: Array, also: int | None, seed: int) -> list[Candidate]:
             silhouette = float(silhouette_score(distances, labels, metric="precomputed"))
         outliers_only = len(_sizeable(fit.labels_)) < 2
         inertia = fit.inertia_ / len(X)
-        candidates.append(Candidate(fit.cluster_centers_, silhouette, inertia, outliers_only))
+        candidates.append(ClusterCount(fit.cluster_centers_, silhouette, inertia, outliers_only))
     return candidates
 
 
-def best_by_silhouette(candidates: list[Candidate]) -> Candidate:
+def best_by_silhouette(candidates: list[ClusterCount]) -> ClusterCount:
     """Cutting off one far row scores almost 1, so such a split wins only if nothing else can."""
     return max(candidates, key=lambda c: (not c.outliers_only, c.silhouette or -1))
 
 
-def counts_with_gaps(X: Array, candidates: list[Candidate], seed: int) -> list[int]:
+def counts_with_gaps(X: Array, candidates: list[ClusterCount], seed: int) -> list[int]:
     """The counts at which thinly filled space cuts some clusters off from the others.
 
     Centres are fitted on one half of the rows and the gaps measured on the other, both ways

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 from pydantic import Field
 
-from foldwise.options import Names
-from foldwise.problem import Problem
+from foldwise.core.options import Names
 from foldwise.reading.options import ReadOptions
+from foldwise.steps.problem.problem import Problem
 
 
 class ExploreOptions(ReadOptions):

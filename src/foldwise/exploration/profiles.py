@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from foldwise.arrays import Array
-from foldwise.report.wording import cell_text, number, percent
+from foldwise.core.arrays import Array
+from foldwise.core.wording import cell_text, number, percent
 from foldwise.runtime.cells import ColumnSpec
 from foldwise.runtime.columnar import SECONDS_A_DAY
 

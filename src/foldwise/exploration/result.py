@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from foldwise.core.findings import Finding
 from foldwise.exploration.profiles import Profile
-from foldwise.findings import Finding
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-from foldwise.data_selection import chosen_rows
-from foldwise.diagnostics import usable_columns
-from foldwise.errors import InputError, listed
+from foldwise.core.errors import InputError, listed
+from foldwise.core.findings import Finding
 from foldwise.exploration.options import ExploreOptions
-from foldwise.findings import Finding
-from foldwise.reading import Table, read_table
+from foldwise.reading import TypedTable, read_table
 from foldwise.runtime.cells import ColumnSpec
+from foldwise.steps.data.exclusion import usable_columns
+from foldwise.steps.data.loading import chosen_rows
 
 FEWEST_ROWS = 10
 
@@ -17,7 +17,7 @@ FEWEST_ROWS = 10
 class Selected:
     """`table` holds the chosen rows, with all their columns."""
 
-    table: Table
+    table: TypedTable
     rows_read: int
     fingerprint: str
     features: list[str]

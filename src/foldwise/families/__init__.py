@@ -1,4 +1,4 @@
-"""Step 4: the families of models, and which of them a table gets."""
+"""The families of models, each of which sizes itself to a table."""
 
 from foldwise.families.catalogue import FAMILIES
 from foldwise.families.family import Candidate, Family, own_family

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.families.learner import Lesson, Shape, Walk
 from foldwise.families.staged import StagedLearner
 from foldwise.runtime.predictors import BoostedTrees

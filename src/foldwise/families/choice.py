@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from scipy.stats import skew
 
-from foldwise.budget import Budget
-from foldwise.dataset import Training
-from foldwise.errors import InputError, listed, unknown_name
+from foldwise.core.budget import Budget
+from foldwise.core.errors import InputError, listed, unknown_name
+from foldwise.core.model_options import ModelOptions
+from foldwise.core.training import Training
 from foldwise.families.catalogue import FAMILIES
 from foldwise.families.family import SECONDS_TO_ENCODE_A_COLUMN, Candidate, Family, own_family
 from foldwise.families.learner import Shape
-from foldwise.problem import Problem
 from foldwise.runtime.features import Encoder
 
 # Reference seconds of one core for the whole search, by the number of training rows.
@@ -38,12 +38,12 @@ class Choice:
     budget: Budget | None = None
 
 
-def named_families(problem: Problem) -> list[Family]:
+def named_families(options: ModelOptions) -> list[Family]:
     """The families of `--models`, or the default portfolio."""
-    if not problem.models:
+    if not options.models:
         return [family for family in FAMILIES.values() if family.by_default]
     families: dict[str, Family] = {}
-    for model in problem.models:
+    for model in options.models:
         family = replace(_family(model), after=None)
         if family.name in families and not isinstance(model, str):
             family = replace(family, name=f"{family.name}_{len(families) + 1}")
@@ -70,9 +70,9 @@ def _family(model: Any) -> Family:
 def fitting_families(training: Training) -> tuple[list[Family], dict[str, str]]:
     """The families that suit the target, and why each other one that was named does not."""
     kind = "classification" if training.target.classes else "regression"
-    is_named, y = bool(training.problem.models), training.rows.y
+    is_named, y = bool(training.options.models), training.rows.y
     families, unfit = [], {}
-    for family in named_families(training.problem):
+    for family in named_families(training.options):
         if family.only not in (None, kind):
             unfit[family.name] = f"it is for {family.only}, and this task is {kind}"
         elif family.log_target and not (y.min() > 0 and (is_named or skew(y) > 1)):
@@ -96,7 +96,7 @@ def choose_candidates(
     usual = _planned_work(training, max(widths.values()))
     work = usual if budget is None else budget.work(usual)
     choice = Choice([], left_out, work, encoders, widths, budget)
-    is_named = bool(training.problem.models)
+    is_named = bool(training.options.models)
     if not is_named and work < usual / 2:
         # A few families done well beat many done badly.
         spared = [family.name for family in families if family.name not in ESSENTIAL]
@@ -121,7 +121,7 @@ def sized(family: Family, training: Training, choice: Choice, is_needed: bool) -
     rows = max(len(fold.fit) for fold in training.folds)
     seconds = choice.work * family.share / min(len(training.folds), 5)
     classes = len(training.target.classes)
-    shape = Shape(rows, width, classes, seconds, training.problem.seed, training.metric.name)
+    shape = Shape(rows, width, classes, seconds, training.options.seed, training.metric.name)
 
     def on(count: int) -> Candidate:
         fewer = replace(shape, rows=count)
@@ -141,7 +141,7 @@ def sized(family: Family, training: Training, choice: Choice, is_needed: bool) -
     candidate = on(min(rows, max(500, int(MOST_MATRIX_BYTES / row_bytes))))
     whole = unbounded.seconds() * len(training.folds)
     # What the user named may take longer than a member of the portfolio, unless a budget binds.
-    patience = 4 if training.problem.models and choice.budget is None else 1.5
+    patience = 4 if training.options.models and choice.budget is None else 1.5
     limit = patience * seconds + width * SECONDS_TO_ENCODE_A_COLUMN
     while candidate.seconds() > limit and candidate.shape.rows > 500:
         candidate = on(int(candidate.shape.rows * 0.8))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.families.learner import Learner, Lesson, Shape, Walk
 from foldwise.runtime.predictors import Forest
 

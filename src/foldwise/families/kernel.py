@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import cho_solve
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.families.learner import Learner, Lesson, Shape, Walk
 from foldwise.runtime.predictors import KernelExpansion, laplace_kernel, softened_distances
 

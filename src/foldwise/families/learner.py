@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 
 Setting = dict[str, Any]
 

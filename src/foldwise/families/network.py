@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.families.learner import Lesson, Shape, Walk
 from foldwise.families.staged import StagedLearner
 from foldwise.runtime.predictors import Network, with_ramps

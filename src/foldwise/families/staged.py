@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import logsumexp
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.families.learner import Learner, Lesson, Shape
 
 RUNG_RATIO = 1.18

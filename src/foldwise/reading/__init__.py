@@ -2,6 +2,6 @@
 
 from foldwise.reading.options import ReadOptions
 from foldwise.reading.reader import read_batches, read_like, read_table
-from foldwise.reading.table import Table
+from foldwise.reading.table import TypedTable
 
-__all__ = ["ReadOptions", "Table", "read_batches", "read_like", "read_table"]
+__all__ = ["ReadOptions", "TypedTable", "read_batches", "read_like", "read_table"]

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.arrays import Array
-from foldwise.errors import listed
-from foldwise.findings import Finding, Severity
+from foldwise.core.arrays import Array
+from foldwise.core.errors import listed
+from foldwise.core.findings import Finding, Severity
 from foldwise.reading.grid import TOTALS
 from foldwise.reading.labels import spellings
 from foldwise.reading.profile import Profile, is_marker, spread, value_counts

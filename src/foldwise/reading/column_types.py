@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.reading.identifiers import name_words
 from foldwise.reading.labels import label_spec
 from foldwise.reading.profile import Profile

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.errors import InputError, listed
-from foldwise.findings import Finding
+from foldwise.core.errors import InputError, listed
+from foldwise.core.findings import Finding
 from foldwise.reading.options import ReadOptions
 from foldwise.reading.profile import Profile, spread
 from foldwise.runtime.cell_text import as_mask

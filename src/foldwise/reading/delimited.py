@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from foldwise.errors import InputError, listed
-from foldwise.findings import Finding
+from foldwise.core.errors import InputError, listed
+from foldwise.core.findings import Finding
 from foldwise.reading import limits
 from foldwise.reading.grid import open_grid
 from foldwise.reading.header import HEAD_ROWS, Header, find_header, known_names, trimmed

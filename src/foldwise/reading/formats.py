@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.reading.delimited import open_delimited
 from foldwise.reading.records import open_frame, open_json, open_parquet
 from foldwise.reading.source import Request, Source

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from foldwise.arrays import Array
-from foldwise.errors import listed
-from foldwise.findings import Finding
+from foldwise.core.arrays import Array
+from foldwise.core.errors import listed
+from foldwise.core.findings import Finding
 from foldwise.reading.evidence import is_word
 from foldwise.reading.header import Header
 from foldwise.reading.source import Request, Source

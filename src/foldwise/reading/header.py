@@ -8,8 +8,8 @@ from itertools import accumulate, pairwise
 from statistics import median
 from typing import Any
 
-from foldwise.errors import InputError, listed
-from foldwise.findings import Finding
+from foldwise.core.errors import InputError, listed
+from foldwise.core.findings import Finding
 from foldwise.reading.evidence import Column, is_value, is_word
 from foldwise.reading.source import Request
 from foldwise.runtime.cell_text import name_key

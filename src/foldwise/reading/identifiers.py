@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.reading.profile import Profile
 from foldwise.runtime.cells import ColumnSpec
 

@@ -1,6 +1,6 @@
 """How large a table may be. Reading in batches lifts the limits on rows, cells and bytes."""
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 
 ROWS = 10_000_000
 COLUMNS = 20_000

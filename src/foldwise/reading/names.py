@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from foldwise.errors import InputError, listed, unknown_name
-from foldwise.findings import Finding
+from foldwise.core.errors import InputError, listed, unknown_name
+from foldwise.core.findings import Finding
 from foldwise.runtime.cell_text import name_key, tidy_name
 from foldwise.runtime.cells import unused_name
 

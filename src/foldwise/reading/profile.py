@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.runtime.cell_text import (
     MARKERS,
     TEXT,

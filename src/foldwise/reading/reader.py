@@ -10,8 +10,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.errors import InputError, listed, unknown_name
-from foldwise.findings import Finding
+from foldwise.core.errors import InputError, listed, unknown_name
+from foldwise.core.findings import Finding
 from foldwise.reading import limits
 from foldwise.reading.cell_findings import LostCells, column_findings, suspected_markers
 from foldwise.reading.column_types import infer_spec
@@ -24,7 +24,7 @@ from foldwise.reading.names import declared_missing, distinct_names, resolve
 from foldwise.reading.options import ReadOptions
 from foldwise.reading.profile import Profile
 from foldwise.reading.source import Request, Source
-from foldwise.reading.table import Table
+from foldwise.reading.table import TypedTable
 from foldwise.runtime.cell_text import column_text, name_key, tidy_name
 from foldwise.runtime.cells import ColumnSpec, find_columns, typed_cells
 from foldwise.runtime.dates import AmbiguousDate
@@ -32,7 +32,7 @@ from foldwise.runtime.dates import AmbiguousDate
 Data: TypeAlias = Path | str | pd.DataFrame
 
 
-def read_table(source: Data, options: ReadOptions, target: str | None = None) -> Table:
+def read_table(source: Data, options: ReadOptions, target: str | None = None) -> TypedTable:
     """Read all of a table and infer its types.
 
     Naming the `target` keeps labels such as None and NA as its values, and keeps it from being
@@ -61,7 +61,9 @@ def read_table(source: Data, options: ReadOptions, target: str | None = None) ->
     numbers = {name: typed[name] for name, spec in specs.items() if spec.type == "number"}
     findings += lost.findings() + suspected_markers(numbers)
     layout = _stored_layout(opened.layout, header, target)
-    return Table(raw, pd.DataFrame(typed, raw.index, copy=False), specs, layout, findings, header)
+    return TypedTable(
+        raw, pd.DataFrame(typed, raw.index, copy=False), specs, layout, findings, header
+    )
 
 
 def read_like(
@@ -70,7 +72,7 @@ def read_like(
     layout: dict[str, Any],
     options: ReadOptions,
     optional: Sequence[ColumnSpec] | None = None,
-) -> Table:
+) -> TypedTable:
     """Read new rows as the training rows were read. `optional` columns are typed if present."""
     opened = open_source(source, Request(options, [spec.name for spec in columns], layout))
     rows = _NewRows(opened, columns, optional or [], options)
@@ -83,7 +85,7 @@ def read_batches(
     layout: dict[str, Any],
     options: ReadOptions,
     optional: Sequence[ColumnSpec] | None = None,
-) -> Iterator[Table]:
+) -> Iterator[TypedTable]:
     """`read_like` in bounded memory. There is at least one batch; the last has all the findings."""
     request = Request(options, [spec.name for spec in columns], layout, whole=False)
     opened = open_source(source, request)
@@ -184,7 +186,7 @@ class _NewRows:
         self.findings: list[Finding] = []
         self.lost = LostCells()
 
-    def table(self, frame: pd.DataFrame, is_last: bool) -> Table:
+    def table(self, frame: pd.DataFrame, is_last: bool) -> TypedTable:
         # A column that is unused so far may be used in a later batch.
         only_frame = is_last and self.specs is None
         needed = {spec.name for spec in self.needed}
@@ -202,7 +204,7 @@ class _NewRows:
         findings = self.opened.findings + self.findings + self.lost.findings() if is_last else []
         columns = {spec.name: spec for spec in self.specs}
         frame = pd.DataFrame(typed, raw.index, copy=False)
-        return Table(raw, frame, columns, self.opened.layout, findings, header)
+        return TypedTable(raw, frame, columns, self.opened.layout, findings, header)
 
     def _settle(self, profiles: dict[str, Profile]) -> list[ColumnSpec]:
         markers = declared_missing(self.options.missing, list(profiles), strict=False)

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.reading import limits
 from foldwise.reading.source import Request, Source, batch_rows, sliced
 from foldwise.reading.text_files import BLOCK, TextFile, whole_lines

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from foldwise.findings import Finding
+from foldwise.core.findings import Finding
 from foldwise.reading.options import ReadOptions
 
 # A batch holds about this many cells.

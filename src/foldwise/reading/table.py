@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from foldwise.findings import Finding
+from foldwise.core.findings import Finding
 from foldwise.reading.names import resolve
 from foldwise.runtime.cell_text import MARKERS, among, column_text, tidy
 from foldwise.runtime.cells import ColumnSpec, typed_cells
@@ -21,7 +21,7 @@ FORMAT_NAMES = {"csv": "CSV", "jsonl": "JSON Lines", "parquet": "Parquet", "data
 
 
 @dataclass(frozen=True)
-class Table:
+class TypedTable:
     """`raw` has every column with its cells as written, and `typed` those in `columns`.
 
     Both are indexed by row number: a spreadsheet's for CSV and xlsx, the line for JSON Lines, the
@@ -39,7 +39,7 @@ class Table:
         """The column that `name` means, whatever its case and padding."""
         return resolve(name, self.columns)
 
-    def keeping(self, names: Iterable[str]) -> "Table":
+    def keeping(self, names: Iterable[str]) -> "TypedTable":
         """The table with the identifiers among `names` typed as what they would otherwise be."""
         chosen = (self.columns[self.column(name)] for name in names)
         kept = {spec.name: spec.kept() for spec in chosen if spec.otherwise}

@@ -12,7 +12,7 @@ from typing import IO, Self, TextIO, cast
 
 from charset_normalizer import CharsetMatch, from_bytes
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.reading import limits
 from foldwise.reading.source import Request
 

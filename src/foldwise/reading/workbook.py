@@ -12,8 +12,8 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 from python_calamine import SheetTypeEnum as SheetType
 
-from foldwise.errors import InputError, listed, unknown_name
-from foldwise.findings import Finding
+from foldwise.core.errors import InputError, listed, unknown_name
+from foldwise.core.findings import Finding
 from foldwise.reading import limits
 from foldwise.reading.grid import open_grid
 from foldwise.reading.header import HEAD_ROWS, SEARCHED_ROWS, find_header, known_names

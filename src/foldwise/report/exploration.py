@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from foldwise.core.wording import number, percent
 from foldwise.exploration.analysis import Explored
 from foldwise.exploration.result import ExploreResult
 from foldwise.report.blocks import (
@@ -22,7 +23,6 @@ from foldwise.report.charts.marks import Chart, Columns, HeatMap, Line, Referenc
 from foldwise.report.modelling.common import long_table
 from foldwise.report.modelling.data import finding_blocks
 from foldwise.report.render import render_page
-from foldwise.report.wording import number, percent
 
 MOST_POINTS = 3000
 MOST_RATIOS = 30

@@ -8,9 +8,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
 from foldwise import __version__
+from foldwise.core.wording import as_text
 from foldwise.report.blocks import Page, Table
 from foldwise.report.charts.drawing import draw
-from foldwise.report.wording import as_text
 
 TYPESET = {
     r"\\frac\{([^{}]*)\}\{([^{}]*)\}": r'<span class="frac"><span>\1</span><span>\2</span></span>',

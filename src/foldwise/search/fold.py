@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.utils import check_array
 from sklearn.utils.multiclass import type_of_target
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 
 FLOATS = [np.float64, np.float32]
 T = TypeVar("T")

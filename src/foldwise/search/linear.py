@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.search.fold import Fold
 from foldwise.search.path import Solution
 from foldwise.search.settings import Estimator, Setting, configured

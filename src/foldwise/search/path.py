@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.search.fold import Fold
 from foldwise.search.settings import Estimator, Setting, Settings, identity
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.search.scorers import SINGLE
 from foldwise.search.settings import Setting
 from foldwise.search.split_job import Split, Trial

@@ -9,7 +9,7 @@ from sklearn.metrics import check_scoring, get_scorer
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.search.path import RESPONSES
 from foldwise.search.settings import Estimator
 

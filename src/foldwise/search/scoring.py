@@ -14,7 +14,7 @@ import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.metrics import get_scorer
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.search.path import PLAIN, Solution
 from foldwise.search.scorers import Scorer, StandIn
 from foldwise.search.settings import Estimator

@@ -11,7 +11,7 @@ import numpy as np
 from joblib import wrap_non_picklable_objects
 from sklearn.utils import get_tags, indexable
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.search.fold import Fold, row_count, take_rows
 from foldwise.search.path import PLAIN, Failure, Solution
 from foldwise.search.scorers import Scorer

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 
 Formula = Callable[[Array, Array], Any]
 

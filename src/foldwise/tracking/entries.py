@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
-from foldwise.credentials import redacted
+from foldwise.core.credentials import redacted
 
 T = TypeVar("T")
 Values = Mapping[str, Any] | None

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from foldwise.dataset import Dataset
-from foldwise.software import fingerprint_with_software
+from foldwise.core.software import fingerprint_with_software
+from foldwise.steps.data.dataset import Dataset
 from foldwise.tracking.runs import Run
 from foldwise.tracking.store import has_store, open_store
-from foldwise.workspace import Workspace
+from foldwise.tracking.workspace import Workspace
 
 INPUTS_TAG = "foldwise.inputs"
 
@@ -26,7 +26,7 @@ def repeated_run(workspace: Workspace, dataset: Dataset) -> EarlierRun | None:
     if not has_store(workspace):
         return None
     with open_store(workspace) as store:
-        experiment = store.client.get_experiment_by_name(dataset.training.problem.model_name)
+        experiment = store.client.get_experiment_by_name(dataset.problem.model_name)
         if experiment is None:
             return None
         finished = f"attributes.status = 'FINISHED' AND tags.`{INPUTS_TAG}` LIKE '%'"
@@ -37,7 +37,7 @@ def repeated_run(workspace: Workspace, dataset: Dataset) -> EarlierRun | None:
 
 
 def _inputs(dataset: Dataset) -> str:
-    options = dataset.training.problem.settings()
+    options = dataset.problem.settings()
     # The content counts, not where it lies.
     options |= {"data": dataset.fingerprint, "test": dataset.holdout_fingerprint}
     return fingerprint_with_software(options)

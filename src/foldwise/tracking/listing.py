@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from foldwise.errors import unknown_name
+from foldwise.core.errors import unknown_name
 from foldwise.tracking.registry import CHAMPION, aliases_of, versions_of
 from foldwise.tracking.runs import CAUSE_TAG, KIND_TAG
 from foldwise.tracking.store import Store, has_store, open_store, require_store
-from foldwise.workspace import Workspace
+from foldwise.tracking.workspace import Workspace
 
 SCORES = {
     "cv": "cv_score",

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
-from foldwise.credentials import redacted
+from foldwise.core.credentials import redacted
 from foldwise.tracking.store import Store
 
 

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlparse
 from zipfile import BadZipFile
 
-from foldwise.credentials import redacted
-from foldwise.errors import InputError
+from foldwise.core.credentials import redacted
+from foldwise.core.errors import InputError
 from foldwise.tracking.liveness import scratch_folder
 from foldwise.tracking.pyfunc import STORED, save_pyfunc
 from foldwise.tracking.registry import CHAMPION, champion_of, no_champion
@@ -27,7 +27,7 @@ from foldwise.tracking.store import (
     require_store,
     tracking_uri,
 )
-from foldwise.workspace import Workspace
+from foldwise.tracking.workspace import Workspace
 
 if TYPE_CHECKING:
     from foldwise.runtime.model import Model

@@ -7,14 +7,14 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
-from foldwise.errors import unknown_name
-from foldwise.promotion.exposure import FILE_NAME as EXPOSURE_FILE
+from foldwise.core.errors import unknown_name
 from foldwise.tracking import registry
 from foldwise.tracking.models import folder_bytes
+from foldwise.tracking.promotion.exposure import FILE_NAME as EXPOSURE_FILE
 from foldwise.tracking.registry import Version
 from foldwise.tracking.runs import KIND_TAG
 from foldwise.tracking.store import Store, all_pages, has_store, open_store
-from foldwise.workspace import Workspace
+from foldwise.tracking.workspace import Workspace
 
 
 @dataclass(frozen=True)

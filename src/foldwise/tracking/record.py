@@ -10,16 +10,16 @@ from typing import Any
 
 import pandas as pd
 
-from foldwise.dataset import Dataset
-from foldwise.problem import Problem
-from foldwise.report.wording import number
+from foldwise.core.software import software_versions
+from foldwise.core.wording import number
+from foldwise.reading.writing import table_writer
 from foldwise.result import Modelled, Scores
-from foldwise.selection.leaderboard import BLEND, Entry
-from foldwise.software import software_versions
+from foldwise.steps.data.dataset import Dataset
+from foldwise.steps.preprocessing.validation import BrokenConstraint
+from foldwise.steps.problem.problem import Problem
+from foldwise.steps.selection.leaderboard import BLEND, Entry
 from foldwise.tracking.models import LoggedModel
 from foldwise.tracking.runs import Run, as_code_block
-from foldwise.validation import BrokenConstraint
-from foldwise.writing import table_writer
 
 ROWS_FOR_TIMING = 200
 MOST_CHILD_RUNS = 30
@@ -50,7 +50,7 @@ def log_problem(run: Run, problem: Problem) -> None:
 
 def log_data(run: Run, dataset: Dataset) -> None:
     training = dataset.training
-    problem, target = training.problem, training.target
+    problem, target = dataset.problem, training.target
     run.log(
         params={
             "target": target.name,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from foldwise.errors import InputError, unknown_name
+from foldwise.core.errors import InputError, unknown_name
 from foldwise.tracking.entries import texts
 from foldwise.tracking.store import (
     Store,
@@ -16,7 +16,7 @@ from foldwise.tracking.store import (
     unless_it_exists,
     unless_it_is_missing,
 )
-from foldwise.workspace import Workspace
+from foldwise.tracking.workspace import Workspace
 
 CHAMPION = "champion"
 CHALLENGER = "challenger"

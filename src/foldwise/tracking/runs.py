@@ -11,13 +11,13 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from foldwise import __version__
-from foldwise.credentials import redacted
-from foldwise.errors import InputError
+from foldwise.core.credentials import redacted
+from foldwise.core.errors import InputError
 from foldwise.tracking.entries import Histories, Values, batch, texts
 from foldwise.tracking.liveness import abandoned_folders, scratch_folder
 from foldwise.tracking.models import LoggedModel, log_model
 from foldwise.tracking.store import Store, all_pages, open_store
-from foldwise.workspace import Workspace
+from foldwise.tracking.workspace import Workspace
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
 from uuid import uuid4
 
-from foldwise.credentials import redacted
-from foldwise.errors import InputError
-from foldwise.workspace import Workspace, causes
+from foldwise.core.credentials import redacted
+from foldwise.core.errors import InputError
+from foldwise.tracking.workspace import Workspace, causes
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient

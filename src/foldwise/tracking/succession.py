@@ -5,18 +5,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from foldwise.errors import InputError, listed
-from foldwise.promotion.challenge import MARGIN, Comparison, challenge, no_comparison
-from foldwise.promotion.exposure import FILE_NAME, Exposure
+from foldwise.core.errors import InputError, listed
 from foldwise.result import Modelled, Promotion
 from foldwise.runtime.model import SupervisedModel
 from foldwise.tracking import registry
 from foldwise.tracking.inputs import note_inputs
 from foldwise.tracking.models import load_model
+from foldwise.tracking.promotion.challenge import MARGIN, Comparison, challenge, no_comparison
+from foldwise.tracking.promotion.exposure import FILE_NAME, Exposure
 from foldwise.tracking.registry import Version
 from foldwise.tracking.runs import Run, as_code_block
 from foldwise.tracking.store import open_store, require_store
-from foldwise.workspace import Workspace
+from foldwise.tracking.workspace import Workspace
 
 
 def contend(run: Run, modelled: Modelled, model_uri: str, evaluated_uri: str) -> Promotion:
@@ -25,7 +25,7 @@ def contend(run: Run, modelled: Modelled, model_uri: str, evaluated_uri: str) ->
     if verdict != "go":
         return _logged(run, Promotion(False, "A no-go is logged, and never promoted."))
     store, training = run.store, modelled.dataset.training
-    name = training.problem.model_name
+    name = modelled.dataset.problem.model_name
     with run.artifact(FILE_NAME) as path:
         Exposure.of(modelled.dataset).save(path)
     with registry.name_lock(store, name):

@@ -1,19 +1,17 @@
 """The MLflow UI on the workspace's store, in this process, so that none is ever left behind."""
 
-import logging
 import os
 import sys
 from contextlib import suppress
 
-from foldwise.credentials import redacted
-from foldwise.loopback import address_of, listening
+from foldwise.core.credentials import redacted
+from foldwise.core.loopback import address_of, listening
+from foldwise.core.stopwatch import progress
 from foldwise.tracking.store import open_store, tracking_uri
-from foldwise.workspace import Workspace
+from foldwise.tracking.workspace import Workspace
 
 # Left to itself, the UI opens on its pages for generative AI.
 TRAINING_VIEW = "workflowType=machine_learning"
-
-progress = logging.getLogger("foldwise")
 
 
 def show_ui(workspace: Workspace, port: int) -> str:

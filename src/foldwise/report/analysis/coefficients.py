@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.runtime.blend import Member
 from foldwise.runtime.model import SupervisedModel
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 
 MOST_STEPS = 400
 GAIN_SHARES = (0.01, 0.05, 0.1, 0.2, 0.3, 0.5)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from foldwise.arrays import Array
-from foldwise.decisions.evidence import spread_sample
-from foldwise.evaluation.probing import affordable_rows, estimates_under
+from foldwise.core.arrays import Array
 from foldwise.runtime.cells import ColumnSpec
 from foldwise.runtime.model import SupervisedModel
+from foldwise.steps.evaluation.probing import affordable_rows, estimates_under
+from foldwise.steps.training.decisions.significance import spread_sample
 
 WORK = 350_000
 MOST_EFFECTS = 4

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.arrays import Array
-from foldwise.dataset import Fold, Training
-from foldwise.decisions.evidence import clearly_positive, spread_sample
-from foldwise.evaluation.metrics import Answers, Metric, metric_named
+from foldwise.core.arrays import Array
+from foldwise.core.metrics import Answers, Metric, metric_named
+from foldwise.core.training import Fold, Training
 from foldwise.families.boosting import REPEATABLE
 from foldwise.runtime.columnar import Columnar, columnar
 from foldwise.runtime.decision import log_probabilities
 from foldwise.runtime.features import Encoder
+from foldwise.steps.training.decisions.significance import clearly_positive, spread_sample
 
 MOST_COLUMNS = 25
 MOST_ROWS, FEWEST_ROWS = 12_000, 12
@@ -95,7 +95,7 @@ def row_losses(y: Array, predicted: Array) -> Array:
 
 def _in_order_of_use(training: Training, fold: Fold) -> Array:
     """The newest rows first, or else unit by unit; units are hashes, so their order is random."""
-    if training.problem.time is not None:
+    if training.splitter.ordered:
         return fold.fit[::-1]
     return np.asarray(fold.fit[np.argsort(training.rows.units[fold.fit], kind="stable")])
 

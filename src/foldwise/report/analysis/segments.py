@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from foldwise.arrays import Array
-from foldwise.decisions.evidence import error_of_sum
-from foldwise.report.wording import cell_text
+from foldwise.core.arrays import Array
+from foldwise.core.wording import cell_text
 from foldwise.runtime.cells import ColumnSpec
+from foldwise.steps.training.decisions.significance import error_of_sum
 
 MOST_COLUMNS = 30
 MOST_LEVELS = 20

@@ -7,7 +7,8 @@ from itertools import count
 import numpy as np
 from markupsafe import Markup
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
+from foldwise.core.wording import number, text_width
 from foldwise.report.charts import marks
 from foldwise.report.charts.axes import Axis, extent, placed
 from foldwise.report.charts.shapes import shape, swatch
@@ -22,7 +23,6 @@ from foldwise.report.charts.svg import (
     text,
     upright_text,
 )
-from foldwise.report.wording import number, text_width
 
 # Width and height by the number of figures in a row, so that text is one size throughout.
 SIZES = {1: (760, 300), 2: (440, 290), 3: (287, 225), 4: (210, 190)}

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 from markupsafe import Markup
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.report.charts import marks
 from foldwise.report.charts.axes import Axis
 from foldwise.report.charts.svg import element, paint, text

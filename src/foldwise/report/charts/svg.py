@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from markupsafe import Markup, escape
 
+from foldwise.core.wording import shortened
 from foldwise.report.charts.marks import Colour
-from foldwise.report.wording import shortened
 
 # Okabe and Ito's colours, which colour-blind readers tell apart, and three more.
 PALETTE = (

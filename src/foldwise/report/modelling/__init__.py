@@ -40,4 +40,4 @@ def render_report(
         f"Predicts {aim}. Trained on {len(training.rows):,} rows, "
         f"and judged on {len(modelled.dataset.holdout):,} others."
     )
-    return render_page(Page(training.problem.model_name, sections, subtitle))
+    return render_page(Page(modelled.dataset.problem.model_name, sections, subtitle))

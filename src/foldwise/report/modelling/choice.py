@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.evaluation.metrics import Metric
+from foldwise.core.metrics import Metric
+from foldwise.core.wording import as_text, number, percent, shortened
 from foldwise.report.analysis.coefficients import linear_share
 from foldwise.report.analysis.learning import LearningCurve, learning_curve
 from foldwise.report.blocks import Block, Details, Figures, Heading, Note, Section, Table
 from foldwise.report.charts.marks import Chart, Line, Mark, Reference
 from foldwise.report.modelling.common import columns_by_importance, direction
-from foldwise.report.wording import as_text, number, percent, shortened
 from foldwise.result import Modelled
-from foldwise.selection.leaderboard import BLEND, Entry, Leaderboard
+from foldwise.steps.selection.leaderboard import BLEND, Entry, Leaderboard
 
 CURVES_IN_VIEW, MOST_CURVES = 6, 24
 # A doubling of the rows that takes less than this off the loss is not worth collecting.

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from foldwise.arrays import Array
-from foldwise.decisions.thresholds import Scored, scores_with_cost
+from foldwise.core.arrays import Array
+from foldwise.core.wording import percent, shortened
 from foldwise.report.analysis.curves import Ranking, binned_shares, gains
 from foldwise.report.blocks import Block, Figures, Heading, Note, Table
 from foldwise.report.charts.marks import Chart, Figure, HeatMap, Line, Mark, Points, Reference
 from foldwise.report.modelling.common import long_table, shares_marks
-from foldwise.report.wording import percent, shortened
 from foldwise.result import Modelled
 from foldwise.runtime.decision import USUAL_THRESHOLD
+from foldwise.steps.training.decisions.thresholds import Scored, scores_with_cost
 
 UNIT = (-0.02, 1.02)
 MOST_CONFUSED_CLASSES = 20
@@ -164,7 +164,7 @@ def _threshold(modelled: Modelled) -> list[Block]:
     shares = ("recall", "precision", "f1", "false_positives", "false_negatives")
     rows = []
     for threshold in thresholds:
-        scores = scores_with_cost(scored, threshold, modelled.dataset.training.problem)
+        scores = scores_with_cost(scored, threshold, modelled.dataset.problem)
         cost = [scores["cost"]] if "cost" in scores else []
         rows.append([f"{threshold:.3g}", *(percent(scores[name]) for name in shares), *cost])
     header = ["Threshold", "Recall", "Precision", "F1", "False alarms", "Misses", "Cost of a row"]

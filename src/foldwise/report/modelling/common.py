@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from foldwise.evaluation.metrics import Metric
-from foldwise.evaluation.results import Estimate
+from foldwise.core.metrics import Metric
+from foldwise.core.wording import UNDEFINED, number
 from foldwise.report.analysis.curves import Shares
 from foldwise.report.blocks import Block, Details, Note, Table
 from foldwise.report.charts.marks import Band, Line, Mark
-from foldwise.report.wording import UNDEFINED, number
 from foldwise.result import Modelled
 from foldwise.runtime.cells import ColumnSpec
+from foldwise.steps.evaluation.results import Estimate
 
 MOST_TABLE_ROWS = 500
 

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.dataset import Dataset
-from foldwise.decisions.evidence import spread_sample
-from foldwise.errors import listed
-from foldwise.findings import Finding
+from foldwise.core.errors import listed
+from foldwise.core.findings import Finding
+from foldwise.core.wording import cell_text, percent, shortened
 from foldwise.report.blocks import Block, Facts, Heading, Section, Tag, Tone
 from foldwise.report.modelling.common import MOST_TABLE_ROWS, long_table
-from foldwise.report.wording import cell_text, percent, shortened
 from foldwise.result import Modelled
 from foldwise.runtime.cells import ColumnSpec
+from foldwise.steps.data.dataset import Dataset
+from foldwise.steps.training.decisions.significance import spread_sample
 
 TONES: dict[str, Tone] = {"blocker": "bad", "warning": "warn", "note": "plain"}
 ROWS_FOR_LEVELS = 20_000
@@ -43,7 +43,7 @@ def data_section(modelled: Modelled) -> Section:
 
 def _overview(dataset: Dataset) -> dict[str, object]:
     training = dataset.training
-    problem, target, y = training.problem, training.target, training.rows.y
+    problem, target, y = dataset.problem, training.target, training.rows.y
     if problem.test is not None:
         holdout = "the --test file"
     elif problem.time:

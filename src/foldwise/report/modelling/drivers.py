@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from foldwise.evaluation.metrics import metric_named
+from foldwise.core.metrics import metric_named
+from foldwise.core.wording import cell_text, percent, shortened
 from foldwise.report.analysis.coefficients import Coefficients, coefficients
 from foldwise.report.analysis.effects import Effect, column_effects
 from foldwise.report.blocks import Block, Figures, Heading, Note, Section
 from foldwise.report.charts.axes import extent
 from foldwise.report.charts.marks import Bars, Chart, Figure, HeatMap, Line
 from foldwise.report.modelling.common import MOST_TABLE_ROWS, columns_by_importance, long_table
-from foldwise.report.wording import cell_text, percent, shortened
 from foldwise.result import Modelled
 from foldwise.runtime.model import SupervisedModel
 

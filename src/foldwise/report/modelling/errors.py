@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from foldwise.arrays import Array
-from foldwise.evaluation.metrics import metric_named
+from foldwise.core.arrays import Array
+from foldwise.core.metrics import metric_named
+from foldwise.core.wording import number, percent
 from foldwise.report.analysis.learning import row_losses
 from foldwise.report.analysis.segments import worst_segments
 from foldwise.report.blocks import Block, Heading, Note, Section, Table, Tag
 from foldwise.report.modelling.class_errors import class_errors
 from foldwise.report.modelling.common import capitalised, columns_by_importance
 from foldwise.report.modelling.value_errors import value_errors
-from foldwise.report.wording import number, percent
 from foldwise.result import Modelled
 
 

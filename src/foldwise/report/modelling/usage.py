@@ -5,12 +5,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from foldwise.credentials import redacted
-from foldwise.problem import Problem
+from foldwise.core.credentials import redacted
+from foldwise.core.software import software_versions
+from foldwise.core.wording import number
 from foldwise.report.blocks import Block, Code, Details, Facts, Heading, Section
-from foldwise.report.wording import number
 from foldwise.result import Modelled, Promotion
-from foldwise.software import software_versions
+from foldwise.steps.problem.problem import Problem
 
 SERVICES = ("mlflow", "prefect", "great-expectations")
 DATE_FLAGS = {"dmy": "--day-first", "mdy": "--month-first", "ymd": "--year-first"}
@@ -25,7 +25,7 @@ def usage_section(
     microseconds_per_row: float,
 ) -> Section:
     dataset = modelled.dataset
-    problem = dataset.training.problem
+    problem = dataset.problem
     versions = software_versions() | {package: version(package) for package in SERVICES}
     facts = {
         "Model": model_uri,

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from foldwise.arrays import Array
-from foldwise.decisions.evidence import spread_sample
+from foldwise.core.arrays import Array
+from foldwise.core.wording import number, percent
 from foldwise.report.analysis.curves import binned_shares
 from foldwise.report.blocks import Block, Figures, Heading, Tile, Tiles
 from foldwise.report.charts.marks import Chart, Columns, Mark, Points, Reference
 from foldwise.report.modelling.common import shares_marks
-from foldwise.report.wording import number, percent
 from foldwise.result import Modelled
+from foldwise.steps.training.decisions.significance import spread_sample
 
 MOST_POINTS = 1_200
 

@@ -1,8 +1,7 @@
 """Section 1: the verdict, the scores behind it, and what to do next."""
 
-from foldwise.evaluation.metrics import METRICS, Metric
-from foldwise.evaluation.requirements import parse_requirement
-from foldwise.evaluation.results import Evaluation, Rival
+from foldwise.core.metrics import METRICS, Metric
+from foldwise.core.wording import number
 from foldwise.report.blocks import (
     Block,
     Bullets,
@@ -17,8 +16,9 @@ from foldwise.report.blocks import (
 )
 from foldwise.report.charts.marks import Bars
 from foldwise.report.modelling.common import capitalised, direction, span
-from foldwise.report.wording import number
 from foldwise.result import Modelled, Promotion
+from foldwise.steps.evaluation.results import Evaluation, Rival
+from foldwise.steps.problem.requirements import parse_requirement
 
 MEANINGS = {
     "log_loss": "how surprised the model is by the true class",
@@ -52,7 +52,7 @@ def verdict_section(modelled: Modelled, promotion: Promotion) -> Section:
             "hold-out. The shipped model is the same recipe, fitted again on all the rows."
         )
     blocks += [Heading("What to do next"), Bullets(_next_steps(modelled, promotion))]
-    if training.problem.require:
+    if training.options.require:
         blocks += [Heading("Requirements"), _requirements(modelled)]
     if modelled.model.decision.threshold is not None:
         blocks.append(" ".join(modelled.model.decision.summary))
@@ -74,7 +74,7 @@ def _headlines(modelled: Modelled, promotion: Promotion) -> list[Tile]:
     ]
     if evaluation.rule is not None:
         by_rule = evaluation.rule.scores[metric.name].value
-        tiles.append(Tile("Your rule", by_rule, training.problem.rule or ""))
+        tiles.append(Tile("Your rule", by_rule, training.options.rule or ""))
     if promotion.champion_score is not None:
         beside = (
             f"this model: {number(promotion.challenger_score)}, on the {promotion.rows:,} rows "
@@ -95,9 +95,7 @@ def _next_steps(modelled: Modelled, promotion: Promotion) -> list[str]:
     if modelled.evaluation.verdict != "go":
         return steps
     if promotion.promoted:
-        use = (
-            f"Use it by its name, {modelled.dataset.training.problem.model_name}, as in section 6."
-        )
+        use = f"Use it by its name, {modelled.dataset.problem.model_name}, as in section 6."
     else:
         use = "Stay with the champion, or overrule this with foldwise promote."
     return [
@@ -129,7 +127,7 @@ def _comparison(evaluation: Evaluation, metric: Metric) -> Bars:
 
 def _requirements(modelled: Modelled) -> Table:
     training, rows = modelled.dataset.training, []
-    for text in training.problem.require:
+    for text in training.options.require:
         requirement = parse_requirement(text, training.target.task)
         score = modelled.evaluation.scores[requirement.metric.name]
         outcome = Tag("met", "good") if requirement.met_by(score.value) else Tag("missed", "bad")

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.search.fold import Fold, NotCovered
 from foldwise.search.path import Path, Solution, whole_from
 from foldwise.search.settings import Estimator, Settings, configured, ordered

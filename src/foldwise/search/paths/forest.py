@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils import check_array
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.search.fold import Fold, NotCovered
 from foldwise.search.path import Path, Solution, one_of, whole_from
 from foldwise.search.settings import Estimator, Settings, configured, ordered

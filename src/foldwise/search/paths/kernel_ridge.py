@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from sklearn.metrics.pairwise import pairwise_kernels
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.search.fold import Fold
 from foldwise.search.linear import as_if_fitted
 from foldwise.search.path import Path, Solution, between, either, non_negative, one_of

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 from sklearn.base import is_classifier
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.search.fold import Fold, row_count, take_rows
 from foldwise.search.path import Path, Solution, one_of, whole_from
 from foldwise.search.settings import Estimator, Setting, Settings, configured, grouped, ordered

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.base import is_classifier
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.search.fold import Fold
 from foldwise.search.path import (
     Path,

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.search.solvers.logistic_loss import LogLoss, Penalty, Point
 from foldwise.search.solvers.newton import NewtonSteps
 from foldwise.search.solvers.quasi_newton import QuasiNewtonSteps

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.search.fold import Fold, NotCovered
 from foldwise.search.solvers.memory import fits_in_memory, row_blocks
 

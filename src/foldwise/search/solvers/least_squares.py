@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import cho_solve
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.search.solvers.memory import row_blocks
 
 # An eigendecomposition costs about as much as this many Cholesky factorisations.

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.search.solvers.memory import row_blocks
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.search.solvers.logistic_loss import LogLoss, Penalty, Point, least_slope
 
 MOST_ACTIVE_SET_ROUNDS = 30

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from foldwise.arrays import Array
+from foldwise.core.arrays import Array
 from foldwise.search.solvers.logistic_loss import LogLoss, Penalty, Point
 
 REMEMBERED_STEPS = 12

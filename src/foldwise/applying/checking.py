@@ -1,0 +1,116 @@
+"""`foldwise check`: how a table is read, and what a run would find before it trains."""
+
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from foldwise.core.findings import Finding
+from foldwise.core.metrics import defined
+from foldwise.core.training import Target
+from foldwise.reading import ReadOptions, TypedTable, read_table
+from foldwise.runtime.cells import ColumnSpec
+from foldwise.steps.data.exclusion import usable_columns
+from foldwise.steps.data.loading import chosen_rows, load_dataset
+from foldwise.steps.data.sides import TooFewRows
+from foldwise.steps.data.target import infer_target
+from foldwise.steps.preprocessing.diagnostics import diagnose
+from foldwise.steps.preprocessing.validation import enforce_constraints
+from foldwise.steps.problem.problem import Problem
+
+
+@dataclass(frozen=True)
+class Checked:
+    """`reading` is `layout` in words. Nothing here varies between runs."""
+
+    rows: int
+    layout: dict[str, Any]
+    reading: str
+    columns: dict[str, dict[str, Any]]
+    features: list[str]
+    excluded: dict[str, str]
+    findings: list[Finding] = field(default_factory=list)
+    target: Target | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `foldwise check --json` prints."""
+        values = asdict(self)
+        del values["target"]
+        if target := self.target:
+            positive = None if target.positive is None else target.classes[target.positive]
+            values |= {"target": target.name, "task": target.task, "task_reason": target.reason}
+            values |= {"classes": target.classes, "positive": positive}
+        return values
+
+
+def check_table(
+    source: Path | pd.DataFrame,
+    options: ReadOptions,
+    drop: Collection[str] = (),
+    keep: Collection[str] = (),
+) -> Checked:
+    """Describe a table that has no target."""
+    return _described(read_table(source, options), {}, drop, keep)
+
+
+def check_problem(problem: Problem) -> Checked:
+    """Describe the problem's table, enforce its constraints and look for leaks."""
+    table = read_table(problem.data, problem, problem.target)
+    name = table.column(problem.target)
+    checked = _described(table, {name: "target"}, problem.drop, problem.keep)
+    checked.excluded.pop(name)
+    chosen = chosen_rows(table, problem.where)
+    constraints = {table.column(column): rule for column, rule in problem.constraints.items()}
+    constrained = table.keeping(list(constraints))
+    enforce_constraints(
+        constrained.typed.loc[chosen, list(constraints)], constrained.columns, constraints
+    )
+    obstacle = "No column is left to predict from."
+    if checked.features:
+        try:
+            dataset = load_dataset(problem, table)
+        except TooFewRows as error:
+            obstacle = f"{error.problem} {error.hint}"
+        else:
+            return replace(
+                checked,
+                features=dataset.training.features,
+                excluded=dataset.excluded,
+                findings=dataset.findings + diagnose(dataset.training),
+                target=dataset.training.target,
+            )
+    findings = [*checked.findings, Finding("cannot_train", "blocker", obstacle)]
+    if table.typed[name][chosen].nunique() < 2:
+        return replace(checked, findings=findings)
+    target, notes = infer_target(table, name, problem.task, problem.positive, chosen)
+    return replace(checked, findings=notes + findings, target=target)
+
+
+def _described(
+    table: TypedTable, reserved: dict[str, str], drop: Collection[str], keep: Collection[str]
+) -> Checked:
+    table = table.keeping([table.column(name) for name in keep])
+    features, excluded, findings = usable_columns(table, reserved, drop, keep)
+    return Checked(
+        rows=len(table.typed),
+        layout=table.layout,
+        reading=table.describe_layout(),
+        columns={name: _summary(table.typed[name], spec) for name, spec in table.columns.items()},
+        features=features,
+        excluded=excluded,
+        findings=table.findings + findings,
+    )
+
+
+def _summary(values: pd.Series, spec: ColumnSpec) -> dict[str, Any]:
+    summary: dict[str, Any] = {"type": spec.type, "missing": int(values.isna().sum())}
+    if spec.type == "number":
+        summary |= {name: defined(values.agg(name)) for name in ("mean", "min", "max")}
+    elif spec.type == "datetime":
+        ends = {"min": values.min(), "max": values.max()}
+        summary |= {name: None if pd.isna(end) else end.isoformat() for name, end in ends.items()}
+    elif spec.type in ("category", "text"):
+        summary["distinct"] = int(values.nunique())
+    return summary | {"read_as": spec.describe()}

@@ -1,0 +1,1 @@
+"""What every part uses: errors, findings, metrics, wording and the training rows."""

@@ -1,0 +1,1 @@
+"""The seven steps, one package each. A step imports only earlier ones."""

@@ -1,0 +1,1 @@
+"""Step 4: share the work and the budget among the families."""

@@ -1,0 +1,97 @@
+"""Permutation importance over the user's own columns."""
+
+import numpy as np
+import pandas as pd
+
+from foldwise.core.arrays import Array
+from foldwise.core.metrics import Answers, Metric
+from foldwise.core.sampling import weighted_sample
+from foldwise.core.training import Rows
+from foldwise.runtime.blend import Member
+from foldwise.runtime.model import SupervisedModel
+from foldwise.runtime.predictors import BoostedTrees, KernelExpansion
+from foldwise.steps.evaluation.probing import Change, affordable_rows, estimates_under
+
+WORK = 1_000_000
+FEWEST_COLUMNS, MOST_COLUMNS = 12, 100
+FEWEST_ROWS, ROWS_WORTH_A_COLUMN, MOST_ROWS = 80, 150, 3_000
+MOST_SHUFFLES = 10
+
+
+def permutation_importance(
+    model: SupervisedModel, rows: Rows, metric: Metric, seed: int
+) -> dict[str, float]:
+    """The loss that shuffling a column adds, largest first.
+
+    The work is set by the model's size. Where it does not reach to every column, the likeliest
+    are measured and the others are absent from the result.
+    """
+    affordable = affordable_rows(model, WORK)
+    names = [column.name for column in model.columns]
+    count = min(
+        len(names), int(np.clip(affordable // ROWS_WORTH_A_COLUMN, FEWEST_COLUMNS, MOST_COLUMNS))
+    )
+    each = int(np.clip(affordable // (count + 1), FEWEST_ROWS, MOST_ROWS))
+    some, weights = weighted_sample(rows.y, each, seed, by_class=bool(model.classes))
+    typed, y = rows.table.iloc[some], rows.y[some]
+    usual = model.estimates(typed)
+    if count < len(names):
+        names = _likeliest(model, typed, usual)[:count]
+
+    # Donors are drawn by weight, so that a column keeps the mix of values of all the rows.
+    random = np.random.default_rng(seed)
+    shuffles = int(np.clip(each // len(y), 1, MOST_SHUFFLES))
+    pool = np.searchsorted(weights.cumsum(), (np.arange(len(y)) + 0.5) * weights.mean())
+    donors = [random.permutation(pool) for _ in range(shuffles)]
+    changes = [_shuffled(typed[name], name, order) for name in names for order in donors]
+
+    def loss(estimates: Array) -> float:
+        decided = model.decision.decide(estimates) if model.classes else None
+        answers = Answers(y, estimates, model.positive, decided)
+        score = float(metric.scores(answers, weights[None])[0])
+        return metric.loss(score)
+
+    losses = []
+    for (_, moved, _), changed in zip(changes, estimates_under(model, typed, changes), strict=True):
+        estimates = usual.copy()
+        estimates[moved] = changed
+        losses.append(loss(estimates))
+    # Shuffling can leave a metric undefined, as precision is once no row is flagged.
+    added = np.nan_to_num(np.reshape(losses, (len(names), shuffles)) - loss(usual)).mean(axis=1)
+    return {names[j]: float(added[j]) for j in np.argsort(-added, kind="stable")}
+
+
+def _shuffled(cells: pd.Series, name: str, donors: Array) -> Change:
+    """Only the rows whose value changes need predicting again."""
+    codes = cells.factorize()[0]
+    moved = np.flatnonzero(codes[donors] != codes)
+    return name, moved, cells.to_numpy()[donors[moved]]
+
+
+def _likeliest(model: SupervisedModel, typed: pd.DataFrame, estimates: Array) -> list[str]:
+    """The columns by the share of attention that one member of each family pays them."""
+    shares, members = np.zeros(len(model.columns)), model.blend.members
+    for family, member in {member.family: member for member in members}.items():
+        weight = sum(other.weight for other in members if other.family == family)
+        attention = _attention(member, typed, estimates)
+        by_column = np.bincount(member.encoder.source_positions_, attention, len(shares))
+        shares += weight * by_column / (by_column.sum() or 1)
+    return [model.columns[j].name for j in np.argsort(-shares, kind="stable")]
+
+
+def _attention(member: Member, typed: pd.DataFrame, estimates: Array) -> Array:
+    """For each input of a member: its gain in splits, its squared weights, or else its squared
+    covariance with the estimates. The first two see a column that matters only beside another.
+    """
+    estimator, width = member.estimator, len(member.encoder.centres_)
+    if isinstance(estimator, BoostedTrees):
+        return np.asarray(estimator.booster.feature_importance("gain"))
+    if isinstance(estimator, KernelExpansion):
+        return np.asarray((estimator.stretch**2).sum(axis=1))
+    weights = np.atleast_2d(getattr(estimator, "coef_", []))
+    if weights.shape[1] == width:
+        return np.asarray((weights**2).sum(axis=0))
+    matrix = np.nan_to_num(member.encoder.transform(typed)).astype(float)
+    centred = estimates.reshape(len(matrix), -1) - estimates.mean(axis=0)
+    standard = (matrix - matrix.mean(axis=0)) / np.maximum(matrix.std(axis=0), 1e-12)
+    return np.asarray(((standard.T @ centred) ** 2).sum(axis=1))

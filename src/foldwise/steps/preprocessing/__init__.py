@@ -1,0 +1,1 @@
+"""Step 3: validate the training rows, look for leaks, and lay out the encoders."""

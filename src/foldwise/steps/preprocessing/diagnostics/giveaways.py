@@ -1,0 +1,163 @@
+"""Single columns that give the target away: by their values, their blanks or their order."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from foldwise.core.arrays import Array
+from foldwise.steps.preprocessing.diagnostics.association import (
+    fit_beats_chance,
+    neighbour_agreement,
+    rank_agreement,
+)
+from foldwise.steps.preprocessing.diagnostics.evidence import Evidence, ranks
+from foldwise.steps.preprocessing.diagnostics.structure import (
+    follows_file_order,
+    is_sorted_by_target,
+)
+from foldwise.steps.preprocessing.diagnostics.suspicion import Suspicion
+
+# Strong honest predictors reach about 0.95 on either scale, so the bars lie above that.
+DECIDES_CLASS = 0.975
+DECIDES_VALUE = 0.99
+# A column with one value for each class is suspect sooner: at about 3 rows in 100 astray.
+RELABELS_CLASS = 0.87
+BLANK_DECIDES_CLASS = 0.75
+BLANK_SEPARATES_VALUES = 0.99
+SMALLEST_FILLED_SHARE = 0.2
+MOST_CODES = 50
+FEWEST_ROWS_A_SIDE = 8
+
+
+def copies(evidence: Evidence) -> Iterator[Suspicion]:
+    """A column that copies, relabels, rescales or bins the target, or that it was cut from."""
+    target = evidence.target.name
+    for name in evidence.training.features:
+        filled = ~np.isnan(evidence.values(name))
+        if filled.mean() < SMALLEST_FILLED_SHARE:
+            continue
+        judge = _decides_class if evidence.target.classes else _decides_value
+        if not judge(evidence, name, filled):
+            continue
+        observation = f"'{name}' alone all but determines '{target}', as a copy of it would."
+        if not evidence.is_ordered(name) and np.nanmax(evidence.values(name)) >= MOST_CODES:
+            observation += " (If it names entities whose rows repeat, give it as --group.)"
+        yield Suspicion("leak_copy", [name], observation)
+
+
+def _agreement(evidence: Evidence, name: str, filled: Array, same_value: bool) -> float:
+    return neighbour_agreement(
+        evidence.values(name)[filled],
+        evidence.graded_y[filled],
+        evidence.units[filled],
+        classes=bool(evidence.target.classes),
+        same_value=same_value,
+        choices=len(evidence.training.features),
+    )
+
+
+def _holds_codes(evidence: Evidence, name: str, levels: int, rows: int) -> bool:
+    """Whether the values repeat enough to be judged as labels, in no order."""
+    return 3 * levels <= rows and (levels <= MOST_CODES or not evidence.is_ordered(name))
+
+
+def _decides_class(evidence: Evidence, name: str, filled: Array) -> bool:
+    levels = len(np.unique(evidence.values(name)[filled]))
+    if _holds_codes(evidence, name, levels, filled.sum()):
+        bar = RELABELS_CLASS if levels <= len(evidence.target.classes) else DECIDES_CLASS
+        if _agreement(evidence, name, filled, same_value=True) >= bar:
+            return True
+    return evidence.is_ordered(name) and (
+        _agreement(evidence, name, filled, same_value=False) >= DECIDES_CLASS
+    )
+
+
+def _decides_value(evidence: Evidence, name: str, filled: Array) -> bool:
+    x, y = evidence.values(name)[filled], evidence.y[filled]
+    if evidence.type_of(name) == "datetime":
+        return False  # A steady trend is no leak; `rows_in_time_order` speaks for it.
+    if evidence.is_ordered(name):
+        unexplained = 1 - rank_agreement(x, y)
+        units, choices = len(np.unique(evidence.units[filled])), len(evidence.training.features)
+        if unexplained <= 1 - DECIDES_VALUE and fit_beats_chance(unexplained, units, choices):
+            return True
+    if not _holds_codes(evidence, name, len(np.unique(x)), len(x)):
+        return False
+    return _is_banding(x, y) or (
+        _agreement(evidence, name, filled, same_value=True) >= DECIDES_VALUE
+    )
+
+
+def _is_banding(x: Array, y: Array) -> bool:
+    """Whether each value of `x` stands for its own range of `y`, cut with no gap between ranges.
+
+    A cause with a large effect also separates the target, but it leaves gaps.
+    """
+    order = np.argsort(y, kind="stable")
+    changes = np.diff(x[order]) != 0
+    counts = np.unique(x, return_counts=True)[1]
+    if changes.sum() != len(counts) - 1 or len(x) - counts.max() < 2 * FEWEST_ROWS_A_SIDE:
+        return False
+    steps = np.diff(y[order])
+    return bool(steps.any() and np.median(steps[changes]) <= 20 * np.median(steps[steps > 0]))
+
+
+def telling_blanks(evidence: Evidence) -> Iterator[Suspicion]:
+    """A column that is filled in for one outcome and left blank for the other."""
+    if evidence.blanks.empty:
+        return
+    target, y = evidence.target, evidence.training.rows.y
+    graded = y.astype(int) if target.classes else ranks(y)
+    for name in evidence.blanks:
+        blank = evidence.blanks[name].to_numpy()
+        if min(blank.sum(), (~blank).sum()) < FEWEST_ROWS_A_SIDE:
+            continue
+        if target.classes:
+            how = _class_told_by(blank, graded, target.classes)
+        else:
+            how = _values_told_by(blank, graded)
+        if how:
+            observation = f"Whether '{name}' is blank all but gives '{target.name}' away: {how}."
+            yield Suspicion("leak_blank", [name], observation)
+
+
+def _class_told_by(blank: Array, y: Array, classes: list[str]) -> str | None:
+    counts = np.bincount(y, minlength=len(classes))
+    blanks = np.bincount(y[blank], minlength=len(classes))
+    shares, blank_share = counts / len(y), blank.mean()
+    spread = np.maximum(shares * (1 - shares) * blank_share * (1 - blank_share), 1e-300)
+    explained = (blanks / len(y) - shares * blank_share) ** 2 / spread
+    if len(classes) > 4:
+        # Telling one small class among many is far from giving the target away.
+        explained[shares < 0.25] = 0
+    told = int(explained.argmax())
+    if explained[told] < BLANK_DECIDES_CLASS:
+        return None
+    others = (blank.sum() - blanks[told]) / (len(y) - counts[told])
+    return (
+        f"it is blank in {blanks[told] / counts[told]:.0%} of the rows of class "
+        f"'{classes[told]}' and in {others:.0%} of the others"
+    )
+
+
+def _values_told_by(blank: Array, y_ranks: Array) -> str | None:
+    # Twice the area under the ROC curve, less one.
+    separation = 2 * (y_ranks[blank].mean() - y_ranks[~blank].mean()) / len(blank)
+    if abs(separation) < BLANK_SEPARATES_VALUES or not 0.02 <= blank.mean() <= 0.98:
+        return None
+    return f"the blank rows hold the {'highest' if separation > 0 else 'lowest'} values"
+
+
+def row_counters(evidence: Evidence) -> Iterator[Suspicion]:
+    """A number that counts along a file which is sorted by the target."""
+    if evidence.training.splitter.ordered or not is_sorted_by_target(evidence):
+        return
+    for name in evidence.features("number"):
+        values = evidence.values(name)
+        is_count = (values % 1 == 0).all() and len(np.unique(values)) >= 0.95 * len(values)
+        if is_count and follows_file_order(evidence, name):
+            observation = (
+                f"'{name}' runs along the file like a row number, "
+                f"and the file is sorted by '{evidence.target.name}'."
+            )
+            yield Suspicion("leak_row_order", [name], observation)

@@ -1,0 +1,132 @@
+"""Step 1: the one model behind options, problem files and `Problem(...)`."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import pandas as pd
+import tomli_w
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from foldwise.core.errors import InputError
+from foldwise.core.model_options import ModelOptions
+from foldwise.core.options import Names
+from foldwise.reading.options import ReadOptions
+
+FORMAT_VERSION = 1
+# Paths in a problem file are relative to the file.
+PATH_KEYS = ("data", "test", "workspace", "output", "suite")
+
+
+class ScoringJob(BaseModel):
+    """The `[predict]` table: rows to score with the champion, and where they go."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    data: Path
+    output: Path
+    cron: str | None = None
+
+
+class Problem(ModelOptions, ReadOptions):
+    """What to predict, from what, and what "good enough" means. See docs/problem-file.md.
+
+    >>> Problem(data="titanic.csv", target="Survived", require=["recall>=0.7"]).model_name
+    'titanic'
+    """
+
+    data: Path | pd.DataFrame
+    target: str
+    name: str | None = None
+    task: Literal["classification", "regression"] | None = None
+    metric: str | None = None
+    positive: str | None = None
+    drop: Names = ()
+    where: str | None = None
+    id: str | None = None
+    group: str | None = None
+    time: str | None = None
+    split: Literal["random"] | None = None
+    test: Path | pd.DataFrame | None = None
+    refit: bool | None = None
+    promote: bool = True
+    predict: ScoringJob | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _label_as_text(cls, values: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(values.get("positive"), bool):
+            return values | {"positive": str(values["positive"])}
+        return values
+
+    @model_validator(mode="after")
+    def _options_agree(self) -> Self:
+        if (self.cost_fp is None) != (self.cost_fn is None):
+            raise ValueError("a cost is given for only one kind of error; give cost_fp and cost_fn")
+        if both := set(self.drop) & set(self.keep):
+            raise ValueError(f"'{min(both)}' is both dropped and kept; choose one")
+        if self.name is not None and self.name != _safe_name(self.name):
+            raise ValueError(f"'{self.name}' cannot name a model; try '{_safe_name(self.name)}'")
+        return self
+
+    @property
+    def model_name(self) -> str:
+        """The name of the experiment and of the registered model."""
+        if self.name is not None:
+            return self.name
+        if isinstance(self.data, pd.DataFrame):
+            return _safe_name(self.target)
+        return _safe_name(Path(re.sub(r"(?i)\.gz$", "", self.data.name)).stem)
+
+    @property
+    def model_options(self) -> ModelOptions:
+        """The part that steps 3 to 6 get, which holds no rows."""
+        return ModelOptions(**{name: getattr(self, name) for name in ModelOptions.model_fields})
+
+    @property
+    def refits(self) -> bool:
+        return self.time is not None if self.refit is None else self.refit
+
+    @classmethod
+    def from_file(cls, path: Path | str, **overrides: Any) -> Self:
+        """Read a TOML problem file; `overrides` replace its values."""
+        path = Path(path)
+        try:
+            values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"The problem file {path} cannot be read: {error}.",
+                "Check the path, and that the file is TOML saved as UTF-8.",
+            ) from None
+        if (version := values.pop("format", FORMAT_VERSION)) != FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format {version}; this foldwise reads format {FORMAT_VERSION}.",
+                "Upgrade foldwise.",
+            )
+        for table in (values, values.get("predict")):
+            for key in PATH_KEYS:
+                if isinstance(table, dict) and isinstance(table.get(key), str):
+                    table[key] = path.parent / Path(table[key]).expanduser()
+        return cls(**values | overrides)
+
+    def settings(self) -> dict[str, Any]:
+        """What differs from the defaults and shapes the model, as plain values safe to log."""
+        unlogged = {"data", "test", "models", "dask", "workspace", "predict"}
+        values = self.model_dump(mode="json", exclude_defaults=True, exclude=unlogged)
+        for key, source in (("test", self.test), ("data", self.data)):
+            if source is not None:
+                place = str(source.resolve()) if isinstance(source, Path) else "<DataFrame>"
+                values = {key: place} | values
+        if self.models:
+            values["models"] = [m if isinstance(m, str) else repr(m) for m in self.models]
+        return values
+
+    def to_toml(self) -> str:
+        """A problem file that reruns this problem."""
+        return tomli_w.dumps({"format": FORMAT_VERSION, "name": self.model_name} | self.settings())
+
+
+def _safe_name(name: str) -> str:
+    """MLflow's addresses and the file system give these characters a meaning."""
+    return re.sub(r"""[/\\:@%"'?#*<>|\x00-\x1f]""", "_", name).strip(". ")[:120] or "table"

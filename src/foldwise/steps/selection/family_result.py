@@ -1,0 +1,116 @@
+"""A family's folds put together: its setting, its out-of-fold predictions and its fold models."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from foldwise.core.arrays import Array
+from foldwise.core.metrics import defined
+from foldwise.core.training import Training
+from foldwise.families import Candidate
+from foldwise.runtime.blend import Member, Scaling
+from foldwise.steps.selection.folds import (
+    OUT_OF_TIME,
+    FoldResult,
+    is_rescaled,
+    scored_rows,
+    unseen_share,
+)
+from foldwise.steps.selection.leaderboard import Entry, Trial
+from foldwise.steps.selection.losses import fitted_scaling, metric_score
+
+ROWS_FOR_SCALING = 10_000
+
+
+@dataclass(frozen=True)
+class FamilyResult:
+    """`predictions` has an array for each fold that ran. `setting` is the best over all of them.
+
+    `members` are the fold models at that setting, where the family ships as a bag.
+    """
+
+    candidate: Candidate
+    entry: Entry
+    predictions: list[Array] = field(default_factory=list)
+    setting: int = 0
+    scaling: Scaling = field(default_factory=Scaling)
+    members: list[Member] = field(default_factory=list)
+
+
+def entry_of(name: str, predictions: list[Array], training: Training) -> Entry:
+    """The score of all out-of-fold predictions together, and its spread over the folds."""
+    truths = [training.rows.y[scored_rows(training, fold)] for fold in range(len(predictions))]
+    by_fold = [metric_score(p, y, training) for p, y in zip(predictions, truths, strict=True)]
+    known = [score for score in by_fold if score is not None]
+    score = metric_score(np.concatenate(predictions), np.concatenate(truths), training)
+    return Entry(name, "scored", score, float(np.std(known, ddof=1)) if len(known) > 1 else None)
+
+
+def put_together(training: Training, candidate: Candidate, folds: list[FoldResult]) -> FamilyResult:
+    """No fold is scored with a setting or a scaling that was chosen on it.
+
+    With the first fold alone there is no other to choose on; that score serves only the race.
+    """
+    seconds = sum(fold.seconds for fold in folds)
+    error = next((fold.error for fold in folds if fold.error), None)
+    common = [s for s in folds[0].walked if all(s in fold.walked for fold in folds)]
+    losses = np.array([[fold.losses[fold.walked.index(s)] for s in common] for fold in folds])
+    if not np.isfinite(losses.sum(axis=0)).any():
+        status = "dropped" if error == OUT_OF_TIME else "failed"
+        return FamilyResult(
+            candidate, Entry(candidate.name, status, None, seconds=seconds, note=error or "")
+        )
+    losses[:, ~np.isfinite(losses.sum(axis=0))] = np.inf
+    everyone = list(range(len(folds)))
+    truths = [training.rows.y[scored_rows(training, fold)] for fold in everyone]
+
+    def chosen_on(judges: list[int]) -> tuple[int, Scaling]:
+        setting = common[int(losses[judges].sum(axis=0).argmin())]
+        if not is_rescaled(training, candidate):
+            return setting, Scaling(unseen=unseen_share(training))
+        scores = np.concatenate([folds[judge].scores_of(setting) for judge in judges])
+        y = np.concatenate([truths[judge] for judge in judges])
+        stride = -(-len(y) // ROWS_FOR_SCALING)
+        return setting, fitted_scaling(scores[::stride], y[::stride], unseen_share(training))
+
+    predictions = []
+    for at, fold in enumerate(folds):
+        setting, scaling = chosen_on([other for other in everyone if other != at] or everyone)
+        predictions.append(scaling.predictions(fold.scores_of(setting), bool(fold.reading.classes)))
+    setting, scaling = chosen_on(everyone)
+    trials = [_trial(candidate, folds, each) for each in common]
+    notes = [folds[0].note, error and f"a setting failed: {error}"]
+    notes += [f"fitted on {candidate.shape.rows:,} rows, for speed" if candidate.sampled else ""]
+    entry = replace(
+        entry_of(candidate.name, predictions, training),
+        train_score=trials[common.index(setting)].train_score,
+        settings=candidate.learner.settings[setting],
+        seconds=seconds,
+        note="; ".join(note for note in notes if note),
+        path=candidate.learner.path,
+        trials=trials,
+    )
+    members = [
+        Member(
+            candidate.name,
+            1 / len(folds),
+            fold.fit.encoder,
+            fold.fit.estimator(candidate, fold.walked.index(setting)),
+            fold.fit.reading,
+            scaling,
+        )
+        for fold in folds
+        if fold.fit is not None and len(folds) == len(training.folds)
+    ]
+    return FamilyResult(candidate, entry, predictions, setting, scaling, members)
+
+
+def _trial(candidate: Candidate, folds: list[FoldResult], setting: int) -> Trial:
+    settings = candidate.learner.settings[setting]
+    for fold in folds:
+        if not np.isfinite(fold.losses[fold.walked.index(setting)]):
+            return Trial(settings, None, None, fold.error)
+    scores = np.array([fold.scores[fold.walked.index(setting)] for fold in folds], dtype=float)
+    with np.errstate(invalid="ignore"):
+        means = np.nansum(scores, axis=0) / np.isfinite(scores).sum(axis=0)
+    return Trial(settings, defined(means[0]), defined(means[1]))

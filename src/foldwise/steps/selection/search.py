@@ -1,0 +1,161 @@
+"""The search: waves of candidates race on the first fold, and the survivors finish the rest."""
+
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+from sklearn.exceptions import ConvergenceWarning
+
+from foldwise.core.findings import Finding
+from foldwise.core.stopwatch import progress
+from foldwise.core.training import Training
+from foldwise.core.wording import number
+from foldwise.families import Candidate
+from foldwise.families.catalogue import further_families
+from foldwise.families.choice import Choice, sized
+from foldwise.steps.selection.blending import blend_of
+from foldwise.steps.selection.family_result import FamilyResult, put_together
+from foldwise.steps.selection.folds import run_fold
+from foldwise.steps.selection.jobs import Workers
+from foldwise.steps.selection.racing import Heat, judge, run_heat
+from foldwise.steps.selection.ranking import Selection, rank
+
+WEIGHT_FOR_VARIANTS = 0.1
+MOST_FURTHER_WAVES = 40
+
+
+def run_heats(workers: Workers, candidates: list[Candidate], deadline: float | None) -> list[Heat]:
+    jobs = [workers.submit(run_heat, candidate, deadline) for candidate in candidates]
+    return [job.result() for job in jobs]
+
+
+def finish_family(
+    workers: Workers, training: Training, heat: Heat, dropped: str | None, deadline: float | None
+) -> FamilyResult:
+    """Run the other folds of a family that goes on, and put them together."""
+    result = heat.result
+    if dropped:
+        result = replace(result, entry=replace(result.entry, status="dropped", note=dropped))
+    elif result.predictions:
+        others = range(1, len(training.folds))
+        jobs = [workers.submit(run_fold, heat.candidate, k, heat.wanted, deadline) for k in others]
+        result = put_together(training, heat.candidate, [heat.fold, *(j.result() for j in jobs)])
+    return result
+
+
+class Search:
+    """Runs on plain threads. Step 5's task overrides `heats` and `families` to make task runs."""
+
+    def __init__(self, training: Training, choice: Choice, workers: Workers) -> None:
+        self.training, self.choice, self.workers = training, choice, workers
+        self.results: list[FamilyResult] = []
+        self.work = choice.work
+
+    def heats(self, candidates: list[Candidate], deadline: float | None) -> list[Heat]:
+        return run_heats(self.workers, candidates, deadline)
+
+    def families(self, heats: dict[Heat, str | None], deadline: float | None) -> list[FamilyResult]:
+        """`heats` maps each to why it is dropped, or to None if it goes on."""
+        finish = partial(finish_family, self.workers, self.training, deadline=deadline)
+        with ThreadPoolExecutor(len(heats)) as waiters:
+            jobs = [waiters.submit(finish, heat, dropped) for heat, dropped in heats.items()]
+            return [self.shown(job.result()) for job in jobs]
+
+    def shown(self, result: FamilyResult) -> FamilyResult:
+        entry = result.entry
+        if entry.status != "dropped":
+            outcome = number(entry.score) if entry.status == "scored" else f"failed: {entry.note}"
+            progress.info("      %-20s %s", entry.name, outcome)
+        return result
+
+    @property
+    def finished(self) -> list[FamilyResult]:
+        return [result for result in self.results if result.entry.status == "scored"]
+
+    def run(self) -> Selection:
+        # The filter is the whole process's, so this hears the worker threads too.
+        with warnings.catch_warnings(record=True) as heard:
+            warnings.simplefilter("always", ConvergenceWarning)
+            left_out = self._waves()
+        selection = rank(self.training, self.results, left_out)
+        unsettled = {str(w.message) for w in heard if issubclass(w.category, ConvergenceWarning)}
+        if unsettled and self.training.options.models:
+            message = f"A solver did not converge at some setting: {min(unsettled)[:300]}"
+            selection.findings.append(Finding("not_converged", "note", " ".join(message.split())))
+        return selection
+
+    def _waves(self) -> dict[str, str]:
+        """Fill `results`, and say why each other family was not tried."""
+        left_out = dict(self.choice.left_out)
+        first = [each for each in self.choice.candidates if each.after is None]
+        if self.choice.budget is not None:
+            # The cheapest family ignores the deadline, so that there is always a model.
+            first.sort(key=Candidate.seconds)
+            self._wave(first[:1], deadline=None)
+            first = first[1:]
+        self._wave(first, self._deadline)
+        variants = [each for each in self.choice.candidates if each.after is not None]
+        self._wave(list(self._worthwhile(variants, left_out)), self._deadline)
+        if self.choice.budget is not None and not self.training.options.models:
+            self._search_further()
+        return left_out
+
+    @property
+    def _deadline(self) -> float | None:
+        budget = self.choice.budget
+        return budget.deadline if budget and self.finished else None
+
+    def _wave(self, candidates: list[Candidate], deadline: float | None) -> None:
+        if not candidates:
+            return
+        # The longest jobs start first, so that no core idles at the end.
+        candidates = sorted(candidates, key=Candidate.seconds, reverse=True)
+        heats = {h.candidate.name: h for h in self.heats(candidates, deadline)}
+        self.work -= sum(
+            h.candidate.seconds(h.fold.walked) for h in heats.values() if h.fold.walked
+        )
+        reasons = judge(list(heats.values()), self.finished, self.work, self.training)
+        going_on = [heats[name] for name, reason in reasons.items() if reason is None]
+        self.work -= sum(heat.seconds_to_finish(self.training) for heat in going_on)
+        order = dict.fromkeys([*reasons, *heats])
+        self.results += self.families({heats[n]: reasons.get(n) for n in order}, deadline)
+
+    def _weights(self) -> dict[str, float]:
+        """The blend's weight of each kind of family, its variants included."""
+        weights: dict[str, float] = {}
+        if self.finished:
+            for name, weight in blend_of(self.finished, self.training).weights.items():
+                kind = name.partition("_")[0]
+                weights[kind] = weights.get(kind, 0) + weight
+        return weights
+
+    def _worthwhile(
+        self, variants: list[Candidate], left_out: dict[str, str]
+    ) -> Iterator[Candidate]:
+        weights, work = self._weights() if variants else {}, self.work
+        for variant in sorted(variants, key=lambda each: -weights.get(each.after or "", 0)):
+            seconds = variant.seconds() * min(len(self.training.folds), 5)
+            if weights.get(variant.after or "", 0) < WEIGHT_FOR_VARIANTS:
+                left_out[variant.name] = f"{variant.after} earned too little weight in the blend"
+            elif seconds / 2 > work:
+                left_out[variant.name] = "the planned work was spent"
+            else:
+                work -= seconds / 2
+                yield variant
+
+    def _search_further(self) -> None:
+        assert self.choice.budget is not None
+        supply = further_families(self.training.options.seed)
+        for _ in range(MOST_FURTHER_WAVES):
+            if self.choice.budget.left < 1:
+                return
+            weights = self._weights()
+            self.work = self.choice.budget.work(usual=self.choice.work)
+            smaller = replace(self.choice, work=min(self.work, self.choice.work))
+            drawn = list(islice(supply, 6))
+            useful = [f for f in drawn if weights.get(f.name.partition("_")[0])] or drawn[:3]
+            found = [sized(family, self.training, smaller, is_needed=False) for family in useful]
+            self._wave([each for each in found if isinstance(each, Candidate)], self._deadline)

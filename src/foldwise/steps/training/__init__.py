@@ -1,0 +1,1 @@
+"""Step 6: the winner as one model that takes raw rows."""

@@ -1,0 +1,166 @@
+"""Choose a model's `Decision`, and say in sentences what was chosen."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from foldwise.core.arrays import Array
+from foldwise.core.errors import listed
+from foldwise.core.findings import Finding
+from foldwise.core.sampling import weighted_sample
+from foldwise.core.training import Rows, Training
+from foldwise.runtime.blend import Blend
+from foldwise.runtime.decision import USUAL_THRESHOLD, Decision
+from foldwise.steps.problem.requirements import Requirement, parse_requirement
+from foldwise.steps.selection.leaderboard import Leaderboard
+from foldwise.steps.training.decisions.calibration import choose_calibration
+from foldwise.steps.training.decisions.conformal import fit_intervals
+from foldwise.steps.training.decisions.thresholds import (
+    Scored,
+    best_for_f1,
+    cheapest,
+    meeting,
+    scores_with_cost,
+)
+
+SHIPPED_ROWS = 2_000
+# Recall alone is best served by flagging every row, and precision by flagging next to none.
+ONE_SIDED = {"recall": (0.0, "precision"), "precision": (1.0, "recall")}
+
+
+def choose_decision(
+    training: Training, leaderboard: Leaderboard, blend: Blend | None = None
+) -> tuple[Decision, list[Finding]]:
+    """`blend` is the model to be shipped. It can only make a required threshold more cautious."""
+    rows, estimates = training.rows.take(leaderboard.scored_rows), leaderboard.predictions
+    if training.target.task == "regression":
+        return _with_intervals(training, rows, estimates)
+    decision = _with_calibration(training, rows, estimates)
+    if training.target.task != "binary":
+        return decision, []
+    return _with_threshold(decision, training, rows, decision.calibrated(estimates), blend)
+
+
+def _with_intervals(
+    training: Training, rows: Rows, values: Array
+) -> tuple[Decision, list[Finding]]:
+    coverage, ordered = training.options.coverage, training.splitter.ordered
+    plain = ("number", "boolean", "category")
+    columns = [name for name in training.features if training.columns[name].type in plain]
+    fitted = fit_intervals(values, rows.y, rows.table[columns], rows.units, ordered, coverage)
+    drivers = [factor["column"] or "the predicted value" for factor in fitted.factors]
+    width = f"whose width follows {listed(drivers)}" if drivers else "of one width"
+    decision = Decision(
+        coverage=coverage,
+        below=fitted.below,
+        above=fitted.above,
+        factors=fitted.factors,
+        floor=0.0 if _stops_at_zero(training.rows.y, fitted.below) else None,
+        summary=[f"Each prediction comes with a {100 * coverage:g}% interval {width}."],
+    )
+    if (len(rows) + 1) * (1 - coverage) / 2 >= 1 - 1e-9:
+        return decision, []
+    message = (
+        f"{len(rows)} rows are too few for {100 * coverage:g}% prediction intervals: they span "
+        "the errors seen so far, and will cover less. Add rows, or lower --coverage."
+    )
+    return decision, [Finding("interval_too_few_rows", "warning", message)]
+
+
+def _stops_at_zero(y: Array, reach: float) -> bool:
+    """A count or a price, as opposed to a temperature that has stayed far above zero so far."""
+    return bool(0 <= y.min() <= max(reach, y.std()))
+
+
+def _with_calibration(training: Training, rows: Rows, probabilities: Array) -> Decision:
+    ordered = training.splitter.ordered
+    found = choose_calibration(probabilities, rows.y, rows.units, ordered)
+    if found is None:
+        return Decision(positive=training.target.positive)
+    summary = (
+        "The probabilities are calibrated, which lowers the out-of-fold log loss from "
+        f"{found.loss_before:.4g} to {found.loss_after:.4g}."
+    )
+    return Decision(found.slope, found.offsets, training.target.positive, summary=[summary])
+
+
+def _with_threshold(
+    decision: Decision, training: Training, rows: Rows, probabilities: Array, blend: Blend | None
+) -> tuple[Decision, list[Finding]]:
+    options, positive = training.options, training.target.positive
+    parsed = [parse_requirement(text, "binary") for text in options.require]
+    requirements = [requirement for requirement in parsed if requirement.metric.uses_threshold]
+    scored = Scored(probabilities[:, positive], rows.y == positive, rows.units, np.ones(len(rows)))
+    threshold, purpose, findings = _preferred(training, scored, requirements)
+    if requirements:
+        shipped = None
+        if blend is not None:
+            some, weights = weighted_sample(rows.y, SHIPPED_ROWS, options.seed, by_class=True)
+            apart = Scored(scored.probability[some], scored.is_positive[some], some, weights)
+            together = decision.calibrated(blend.predict(rows.table.iloc[some]))[:, positive]
+            shipped = apart, replace(apart, probability=together)
+        threshold, bounds = meeting(scored, requirements, threshold, shipped)
+        short = [r for r in requirements if bounds[r.metric.name] < r.bound]
+        wanted = listed(requirements)
+        aim = f"to come nearest to {wanted}" if short else f"to meet {wanted} with 95% confidence"
+        purpose = f"{aim}, then {purpose}" if purpose else aim
+        findings += [_unassured(r, bounds[r.metric.name], requirements) for r in short]
+    if not purpose:
+        return decision, findings
+    tradeoff = {
+        "chosen": scores_with_cost(scored, threshold, options),
+        "usual": scores_with_cost(scored, USUAL_THRESHOLD, options),
+    }
+    label = training.target.classes[positive or 0]
+    summary = [f"A row is called '{label}' from a probability of {threshold:.3g}, {purpose}."]
+    if threshold != USUAL_THRESHOLD:
+        summary.append(_price(tradeoff))
+    return replace(
+        decision, threshold=threshold, tradeoff=tradeoff, summary=decision.summary + summary
+    ), findings
+
+
+def _preferred(
+    training: Training, scored: Scored, requirements: list[Requirement]
+) -> tuple[float, str, list[Finding]]:
+    """The threshold that the costs or the metric ask for, and its purpose in words, if any."""
+    options, metric = training.options, training.metric
+    if options.cost_fp is not None and options.cost_fn is not None:
+        in_theory = options.cost_fp / (options.cost_fp + options.cost_fn)
+        return cheapest(scored, in_theory), "for the lowest cost", []
+    purpose = f"for the best {metric.title}"
+    if metric.name == "f1":
+        return best_for_f1(scored), purpose, []
+    if metric.name == "accuracy":
+        return cheapest(scored, USUAL_THRESHOLD), purpose, []
+    if metric.name not in ONE_SIDED:
+        return USUAL_THRESHOLD, "", []
+    extreme, counterweight = ONE_SIDED[metric.name]
+    if any(requirement.metric.name != metric.name for requirement in requirements):
+        return extreme, purpose, []
+    message = (
+        f"The threshold is not tuned for {metric.title} alone, which would flag every row or "
+        f'next to none. Add --require "{counterweight}>=0.7", or use --metric f1.'
+    )
+    return USUAL_THRESHOLD, "", [Finding("threshold_not_tuned", "note", message)]
+
+
+def _unassured(requirement: Requirement, bound: float, all_of: list[Requirement]) -> Finding:
+    together = " together with the other requirements" if len(all_of) > 1 else ""
+    message = (
+        f"No threshold assures {requirement}{together} on new rows: at the nearest one, the "
+        f"training rows assure {bound:.3g} with 95% confidence. Ask for less, or add rows or "
+        "columns."
+    )
+    return Finding("requirement_not_assured", "warning", message)
+
+
+def _price(tradeoff: dict[str, dict[str, float | None]]) -> str:
+    def change(name: str, style: str) -> str:
+        scores = (tradeoff[side][name] for side in ("usual", "chosen"))
+        return " to ".join("undefined" if s is None else format(s, style) for s in scores)
+
+    changes = [f"{name} from {change(name, '.1%')}" for name in ("recall", "precision")]
+    if "cost" in tradeoff["chosen"]:
+        changes.append(f"the cost of a row from {change('cost', '.3g')}")
+    return f"Beside the usual {USUAL_THRESHOLD}, that takes {', '.join(changes)}, out of fold."

@@ -1,0 +1,62 @@
+import json
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+from foldwise.tracking.workspace import Workspace
+from processes import dead_port, names_in
+
+TWO_WORKSPACES = """
+import json, os, sys
+import pandas as pd, psutil
+from foldwise import Problem
+from foldwise.flows import modelling_flow
+
+table = pd.read_csv(sys.argv[1]).assign(colour=lambda rows: "private-" + rows["colour"])
+problems = [Problem(data=table, target="y", models="logistic", workspace=w) for w in "ab"]
+results = [modelling_flow(problem).to_dict() for problem in problems]
+assert not psutil.Process().children()
+assert not {"PREFECT_API_URL", "PREFECT_HOME", "MLFLOW_TRACKING_URI"} & set(os.environ)
+print(json.dumps(results))
+"""
+
+UNUSED = """
+import sys, psutil
+from foldwise.prefect_server import prefect_server
+
+with prefect_server("new") as outer, prefect_server("other") as inner:
+    assert outer == inner and len(psutil.Process().children()) == 1
+    assert not {"prefect", "numpy"} & set(sys.modules)
+assert not psutil.Process().children()
+"""
+
+
+def python(script, *arguments, **options):
+    done = subprocess.run(
+        [sys.executable, "-c", script, *arguments], capture_output=True, text=True, **options
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def test_a_server_that_no_flow_used_leaves_nothing(tmp_path, bare_environment):
+    python(UNUSED, cwd=tmp_path, env=bare_environment)
+    assert names_in(tmp_path) == names_in(bare_environment["HOME"]) == []
+
+
+def test_one_process_uses_two_workspaces_in_turn(trained, tmp_path, bare_environment):
+    with dead_port() as port:
+        behind_a_proxy = bare_environment | {"http_proxy": f"http://127.0.0.1:{port}"}
+        results = json.loads(python(TWO_WORKSPACES, trained.data, cwd=tmp_path, env=behind_a_proxy))
+    assert names_in(tmp_path) == ["a", "b"]
+    assert names_in(bare_environment["HOME"]) == []
+    for name, result in zip("ab", results, strict=True):
+        assert result["promoted"]
+        path = Workspace(tmp_path / name).prefect / "prefect.db"
+        assert b"private-" not in path.read_bytes()
+        with closing(sqlite3.connect(path)) as database:
+            [(flow_run, tags)] = database.execute("SELECT id, tags FROM flow_run")
+            steps = [state for (state,) in database.execute("SELECT state_type FROM task_run")]
+        assert flow_run == result["flow_run_id"] and result["run_id"] in tags
+        assert len(steps) >= 7 and set(steps) == {"COMPLETED"}

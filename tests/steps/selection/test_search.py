@@ -1,0 +1,79 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from foldwise.families import own_family
+from foldwise.steps.selection.losses import fitted_scaling
+from support import mixed_table, modelled
+
+
+def curved(rows):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(rows, 3)), columns=list("abc"))
+    return table.assign(y=np.sin(3 * table["a"]) + table["b"] + random.normal(0, 0.2, rows))
+
+
+def test_trials_agree_with_grid_search_on_the_same_folds():
+    alphas = [0.1, 30.0, 1000.0]
+    run = modelled(curved(300), models=[own_family(Ridge(), {"alpha": alphas})])
+    training = run.dataset.training
+    reference = GridSearchCV(
+        make_pipeline(StandardScaler(), Ridge()),
+        {"ridge__alpha": alphas},
+        cv=[(fold.fit, fold.score) for fold in training.folds],
+        scoring="neg_root_mean_squared_error",
+    ).fit(training.rows.table, training.rows.y)
+    scores = [trial.score for trial in run.leaderboard.winner.trials]
+    np.testing.assert_allclose(scores, -reference.cv_results_["mean_test_score"])
+    expected = reference.predict(run.dataset.holdout.table)
+    np.testing.assert_allclose(run.evaluation.predictions, expected)
+
+
+def test_early_stopping_and_blending_do_not_flatter_the_cv_score():
+    """On noise, picking the best-looking rung or weights would score below the target's spread."""
+    honest, picked = [], []
+    for seed in range(40):
+        table = mixed_table(120, "regression", seed, signal=0)
+        run = modelled(table, models="lightgbm,lightgbm_random,knn", folds=3)
+        spread = run.dataset.training.rows.y.std()
+        honest.append(run.leaderboard.winner.score / spread)
+        entries = run.leaderboard.entries
+        picked.append(min(t.score for entry in entries for t in entry.trials) / spread)
+    # The mean of 40 has a standard error of 0.003.
+    assert np.mean(honest) > 0.995 > np.mean(picked)
+
+
+def test_the_default_search_drops_the_hopeless_and_blends_the_rest():
+    board = modelled(curved(900)).leaderboard
+    assert "dropped" in {entry.status for entry in board.entries}
+    assert "failed" not in {entry.status for entry in board.entries}
+    assert board.winner.name == "blend"
+    assert board.winner.score < 0.25
+    assert sum(board.weights.values()) == pytest.approx(1)
+
+
+def test_simple_ships_the_simplest_model_that_is_good_enough():
+    models = "ridge,spline,forest,lightgbm"
+    straight = modelled(mixed_table(500, "regression"), models=models, simple=True)
+    assert straight.leaderboard.weights == {"ridge": 1.0}
+    assert "ridge" not in modelled(curved(500), models=models, simple=True).leaderboard.weights
+
+
+def test_a_budget_searches_further_and_ends_with_a_model():
+    run = modelled(mixed_table(80, "regression"), budget=14, folds=2)
+    assert any(entry.name[-1].isdigit() for entry in run.leaderboard.entries)
+    assert run.evaluation.scores["r2"].value > 0.5
+
+
+def test_scaling_agrees_with_logistic_regression_on_the_score():
+    random = np.random.default_rng(0)
+    score = random.normal(size=4000)
+    y = (random.random(4000) < 1 / (1 + np.exp(-2.5 * score + 1))).astype(int)
+    scores = np.column_stack([-score, score]) / 2
+    found = fitted_scaling(scores, y, 0).predictions(scores, classified=True)
+    expected = LogisticRegression(C=np.inf).fit(score[:, None], y).predict_proba(score[:, None])
+    np.testing.assert_allclose(found, expected, atol=2e-3)
