@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.core.arrays import Array
-from foldwise.search.fold import Fold, row_count
+from foldwise.search.fold import FoldData, row_count
 from foldwise.search.path import PLAIN, Failure, Solution
 from foldwise.search.settings import Estimator, Setting, configured
 from foldwise.search.walking import fit_model, solve
@@ -56,7 +56,7 @@ def walk_path(
     """
     started = perf_counter()
     methods = [method] if isinstance(method, str) else list(method)
-    fold = Fold(X_fit, y_fit, [partial(queries.__getitem__, at) for at in range(len(queries))])
+    fold = FoldData(X_fit, y_fit, [partial(queries.__getitem__, at) for at in range(len(queries))])
     errors: list[Exception | None] = [None] * len(settings)
     routes = [PLAIN] * len(settings)
     makers: list[Callable[[], Estimator]] = [
@@ -100,4 +100,4 @@ def _record(
 
 
 def _fit_again(estimator: Estimator, setting: Setting, X: Any, y: Any) -> Estimator:
-    return fit_model(configured(estimator, setting), Fold(X, y, []))
+    return fit_model(configured(estimator, setting), FoldData(X, y, []))

@@ -21,11 +21,11 @@ class NotCovered(Exception):
     """A path cannot promise the plain fit's answer on these rows."""
 
 
-def _once(compute: Callable[["Fold"], T]) -> Callable[["Fold"], T]:
+def _once(compute: Callable[["FoldData"], T]) -> Callable[["FoldData"], T]:
     """Python 3.11's cached_property has one lock for all instances, which would queue threads."""
 
     @wraps(compute)
-    def remembered(fold: "Fold") -> T:
+    def remembered(fold: "FoldData") -> T:
         if compute not in fold._known:
             fold._known[compute] = compute(fold)
         value: T = fold._known[compute]
@@ -35,7 +35,7 @@ def _once(compute: Callable[["Fold"], T]) -> Callable[["Fold"], T]:
 
 
 @dataclass
-class Fold:
+class FoldData:
     """Rows to fit on, and queries to predict.
 
     A query is made on first use, so one that cannot be transformed fails where it would have in
@@ -49,12 +49,12 @@ class Fold:
     _known: dict[object, Any] = field(default_factory=dict, init=False)
     _query_matrices: dict[int, Array] = field(default_factory=dict, init=False)
 
-    def then(self, X: Any, transform: Callable[[Any], Any]) -> "Fold":
+    def then(self, X: Any, transform: Callable[[Any], Any]) -> "FoldData":
         """The fold behind a transformer that gave `X`."""
         queries = [cache(partial(_apply, transform, query)) for query in self.queries]
         return replace(self, X=X, queries=queries)
 
-    def copied(self) -> "Fold":
+    def copied(self) -> "FoldData":
         """For code that may write to its input, which other settings have yet to read."""
         return replace(self.then(_copy_of(self.X), _copy_of), y=_copy_of(self.y))
 

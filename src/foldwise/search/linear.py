@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from foldwise.core.arrays import Array
-from foldwise.search.fold import Fold
+from foldwise.search.fold import FoldData
 from foldwise.search.path import Solution
 from foldwise.search.settings import Estimator, Setting, configured
 
 
 def as_if_fitted(
-    model: Estimator, setting: Setting, fold: Fold, **learned: Any
+    model: Estimator, setting: Setting, fold: FoldData, **learned: Any
 ) -> Callable[[], Estimator]:
     """A maker of the estimator with its learned attributes set. It does not hold on to the fold."""
     learned["n_features_in_"] = fold.matrix.shape[1]
@@ -26,7 +26,7 @@ def regression_solution(
     position: int,
     model: Estimator,
     setting: Setting,
-    fold: Fold,
+    fold: FoldData,
     coefficients: Array,
     intercept: float,
     **learned: Any,

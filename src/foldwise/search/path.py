@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.core.arrays import Array
-from foldwise.search.fold import Fold
+from foldwise.search.fold import FoldData
 from foldwise.search.settings import Estimator, Setting, Settings, identity
 
 PLAIN = "plain"
@@ -61,7 +61,7 @@ class Path:
 
     name: str
     estimators: tuple[str, ...]
-    walk: Callable[[Estimator, Settings, Fold], Iterator[Solution]]
+    walk: Callable[[Estimator, Settings, FoldData], Iterator[Solution]]
     along: Mapping[str, Check]
     accepts: Mapping[str, Check] = field(default_factory=dict)
     passes_on_others: bool = False

@@ -13,13 +13,13 @@ from sklearn.utils import get_tags, indexable
 from sklearn.utils.metadata_routing import process_routing
 
 from foldwise.search import results
-from foldwise.search.fold import Fold, row_count
+from foldwise.search.fold import FoldData, row_count
 from foldwise.search.path import PLAIN
 from foldwise.search.refitting import head_length, refitted
 from foldwise.search.scheduling import run_search
 from foldwise.search.scorers import SINGLE, Scorer, names_several, scorers_of
 from foldwise.search.settings import Estimator, without
-from foldwise.search.split_job import Search, Split
+from foldwise.search.split_job import SharedInputs, Split
 
 KEPT_METHODS = ("predict_proba", "decision_function", "predict")
 
@@ -98,7 +98,7 @@ class PathSearchCV(GridSearchCV):
             print(f"Fitting {len(splits)} folds for each of {len(candidates)} candidates")
 
         settings, method = dict(enumerate(candidates)), self._kept_method()
-        search = Search(
+        search = SharedInputs(
             self.estimator,
             X,
             y,
@@ -122,7 +122,7 @@ class PathSearchCV(GridSearchCV):
             self._choose()
         if self.refit:
             started = perf_counter()
-            whole = Fold(X, y, [], fit_params)
+            whole = FoldData(X, y, [], fit_params)
             self.best_estimator_ = refitted(self.estimator, self.best_params_, whole, head)
             self.refit_time_ = perf_counter() - started
             if hasattr(self.best_estimator_, "feature_names_in_"):

@@ -6,11 +6,11 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from foldwise.search.fold import Fold, row_count
+from foldwise.search.fold import FoldData, row_count
 from foldwise.search.path import Failure
 from foldwise.search.paths import path_for
 from foldwise.search.settings import Estimator, Setting, Settings, configured
-from foldwise.search.split_job import Search
+from foldwise.search.split_job import SharedInputs
 from foldwise.search.threads import blas_limited
 from foldwise.search.walking import (
     Steps,
@@ -45,9 +45,9 @@ def head_length(
     return min(names.index(name) for name in {*touched, names[-1]})
 
 
-def fit_head(search: Search, length: int) -> Head | None:
+def fit_head(search: SharedInputs, length: int) -> Head | None:
     """None on a failure, which the ordinary refit then meets and raises."""
-    fold, pipeline = Fold(search.X, search.y, []).copied(), search.estimator
+    fold, pipeline = FoldData(search.X, search.y, []).copied(), search.estimator
     steps = [(name, step if is_skipped(step) else clone(step)) for name, step in pipeline.steps]
     try:
         for _, step in steps[:length]:
@@ -57,15 +57,17 @@ def fit_head(search: Search, length: int) -> Head | None:
     return Head(steps[:length], fold.X)
 
 
-def refitted(estimator: Estimator, setting: Setting, fold: Fold, head: Head | None) -> Estimator:
+def refitted(
+    estimator: Estimator, setting: Setting, fold: FoldData, head: Head | None
+) -> Estimator:
     model = configured(estimator, setting)
     if head is None:
         return _fit(model, fold)
-    tail = _fit(Pipeline(model.steps[len(head.steps) :]), Fold(head.X, fold.y, []))
+    tail = _fit(Pipeline(model.steps[len(head.steps) :]), FoldData(head.X, fold.y, []))
     return model.set_params(steps=[*head.steps, *tail.steps])
 
 
-def _fit(model: Estimator, fold: Fold) -> Estimator:
+def _fit(model: Estimator, fold: FoldData) -> Estimator:
     """The model that GridSearchCV would give: most paths reach it only to a tolerance."""
     path = path_for(model[-1] if type(model) is Pipeline else model)
     if path and path.name == "logistic":

@@ -10,10 +10,10 @@ from sklearn.exceptions import FitFailedWarning
 from foldwise.core.arrays import Array
 from foldwise.search.scorers import SINGLE
 from foldwise.search.settings import Setting
-from foldwise.search.split_job import Split, Trial
+from foldwise.search.split_job import Split, SplitScores
 
 # Indexed by candidate, then by split.
-Table = list[list[Trial]]
+Table = list[list[SplitScores]]
 
 
 def report_failures(table: Table, error_score: float | str) -> None:

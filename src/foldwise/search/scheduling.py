@@ -13,7 +13,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from foldwise.search.paths import path_for
 from foldwise.search.refitting import Head, fit_head
 from foldwise.search.settings import Estimator, Settings, addressed_to, grouped, identity, without
-from foldwise.search.split_job import Search, Split, Trial, run_split
+from foldwise.search.split_job import SharedInputs, Split, SplitScores, run_split
 from foldwise.search.threads import blas_limited, openmp_limited
 from foldwise.search.walking import can_take_apart, covered_groups
 
@@ -21,13 +21,13 @@ Job = tuple[int, Settings]
 
 
 def run_search(
-    search: Search,
+    search: SharedInputs,
     splits: list[Split],
     settings: Settings,
     head_length: int,
     n_jobs: int | None,
     pre_dispatch: int | str,
-) -> tuple[list[dict[int, Trial]], Head | None]:
+) -> tuple[list[dict[int, SplitScores]], Head | None]:
     """The trials of each split, and the first `head_length` steps fitted on all rows.
 
     The refit needs those steps whichever setting wins, so a worker that is free fits them.
@@ -45,13 +45,13 @@ def run_search(
             calls.append(delayed(fit_head)(search, head_length))
         done = Parallel(n_jobs=n_jobs, pre_dispatch=pre_dispatch, batch_size=1)(calls)
         head = done[-1] if head_length else None
-    trials: list[dict[int, Trial]] = [{} for _ in splits]
+    trials: list[dict[int, SplitScores]] = [{} for _ in splits]
     for (split, _), part in zip(jobs, done, strict=False):
         trials[split].update(part)
     return trials, head
 
 
-def _jobs(search: Search, settings: Settings, split_count: int, workers: int) -> list[Job]:
+def _jobs(search: SharedInputs, settings: Settings, split_count: int, workers: int) -> list[Job]:
     """Whole splits while they keep every worker busy; the remaining ones in parts."""
     whole = split_count - split_count % workers
     jobs = [(split, settings) for split in range(whole)]
@@ -85,7 +85,7 @@ def _chain_keys(estimator: Estimator, settings: Settings) -> dict[int, Hashable]
     return keys
 
 
-def _suits_threads(search: Search, settings: Settings) -> bool:
+def _suits_threads(search: SharedInputs, settings: Settings) -> bool:
     """Threads spare the copying of rows to processes, but transformers would queue for the GIL."""
     path = path_for(search.estimator)
     if not (path and path.suits_threads) or search.fit_params or issparse(search.X):
@@ -94,10 +94,12 @@ def _suits_threads(search: Search, settings: Settings) -> bool:
     return not search.needs_fitted and sum(len(group) for _, group in groups) == len(settings)
 
 
-def _in_threads(search: Search, splits: list[Split], jobs: list[Job], workers: int) -> list[Any]:
+def _in_threads(
+    search: SharedInputs, splits: list[Split], jobs: list[Job], workers: int
+) -> list[Any]:
     share = max(1, cpu_count() // workers)
 
-    def run(config: dict[str, Any], job: Job) -> dict[int, Trial]:
+    def run(config: dict[str, Any], job: Job) -> dict[int, SplitScores]:
         with config_context(**config), openmp_limited(share):
             return run_split(search, splits[job[0]], job[1])
 

@@ -12,7 +12,7 @@ from joblib import wrap_non_picklable_objects
 from sklearn.utils import get_tags, indexable
 
 from foldwise.core.arrays import Array
-from foldwise.search.fold import Fold, row_count, take_rows
+from foldwise.search.fold import FoldData, row_count, take_rows
 from foldwise.search.path import PLAIN, Failure, Solution
 from foldwise.search.scorers import Scorer
 from foldwise.search.scoring import Scoreboard
@@ -24,7 +24,7 @@ MOST_CELLS_BY_VALUE = 1_000_000
 
 
 @dataclass(frozen=True)
-class Search:
+class SharedInputs:
     """What every job of one search shares. `score_params` has an entry for each scorer."""
 
     estimator: Estimator
@@ -57,7 +57,7 @@ class Search:
 
 
 @dataclass(slots=True)
-class Trial:
+class SplitScores:
     """One setting on one split. `scores` is keyed by "test" or "train", then by scorer."""
 
     route: str = PLAIN
@@ -69,12 +69,12 @@ class Trial:
     classes: Array | None = None
 
 
-def run_split(search: Search, split: Split, settings: Settings) -> dict[int, Trial]:
+def run_split(search: SharedInputs, split: Split, settings: Settings) -> dict[int, SplitScores]:
     started = perf_counter()
     train, test = split
     sides = {"test": test, "train": train} if search.scores_train else {"test": test}
     rows_of = partial(_rows, search.X, train if _is_pairwise(search.estimator) else None)
-    fold = Fold(
+    fold = FoldData(
         rows_of(train),
         take_rows(search.y, train),
         [cache(partial(rows_of, rows)) for rows in sides.values()],
@@ -91,38 +91,40 @@ def run_split(search: Search, split: Split, settings: Settings) -> dict[int, Tri
         )
         for query, rows in enumerate(sides.values())
     ]
-    trials, real = {}, search.needs_fitted
+    results, real = {}, search.needs_fitted
     for outcome in solve(search.estimator, settings, fold, need_fitted=real):
         if not isinstance(outcome, Failure):
-            trials[outcome.position] = _score(outcome, boards, search.kept_method, real)
+            results[outcome.position] = _score(outcome, boards, search.kept_method, real)
         elif search.error_score == "raise":
             raise outcome.error
         else:
-            trials[outcome.position] = Trial(fit_error="".join(format_exception(outcome.error)))
+            results[outcome.position] = SplitScores(
+                fit_error="".join(format_exception(outcome.error))
+            )
     for side, board in zip(sides, boards, strict=True):
         for position, scores in board.finish().items():
-            trials[position].scores[side] = scores
+            results[position].scores[side] = scores
     # Work that the settings shared is charged to them evenly.
-    charged = sum(trial.fit_seconds + trial.score_seconds for trial in trials.values())
-    share = (perf_counter() - started - charged) / len(trials)
-    for trial in trials.values():
-        trial.fit_seconds += share
-    return trials
+    charged = sum(result.fit_seconds + result.score_seconds for result in results.values())
+    share = (perf_counter() - started - charged) / len(results)
+    for result in results.values():
+        result.fit_seconds += share
+    return results
 
 
 def _score(
     solution: Solution, boards: list[Scoreboard], kept_method: str | None, real: bool
-) -> Trial:
+) -> SplitScores:
     started = perf_counter()
-    trial = Trial(solution.route, fit_seconds=solution.own_seconds)
+    result = SplitScores(solution.route, fit_seconds=solution.own_seconds)
     answers = [cache(partial(solution.respond, query)) for query in range(len(boards))]
     for board, answer in zip(boards, answers, strict=True):
         board.add(solution, answer, real=real)
     if kept_method:
         kept = boards[0].guarded(partial(answers[0], kept_method))
-        trial.kept, trial.classes = np.asarray(kept), solution.classes
-    trial.score_seconds = perf_counter() - started
-    return trial
+        result.kept, result.classes = np.asarray(kept), solution.classes
+    result.score_seconds = perf_counter() - started
+    return result
 
 
 def _is_pairwise(estimator: Estimator) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn import get_config
 from sklearn.pipeline import Pipeline
 
-from foldwise.search.fold import Fold
+from foldwise.search.fold import FoldData
 from foldwise.search.path import RESPONSES, Failure, Path, Solution
 from foldwise.search.paths import path_for
 from foldwise.search.paths.pca import shared_components
@@ -30,7 +30,7 @@ Steps = list[tuple[str, Estimator]]
 
 
 def solve(
-    estimator: Estimator, settings: Settings, fold: Fold, *, need_fitted: bool = False
+    estimator: Estimator, settings: Settings, fold: FoldData, *, need_fitted: bool = False
 ) -> Outcomes:
     """One outcome for each setting, in any order. Only one is held at a time.
 
@@ -90,7 +90,7 @@ def is_skipped(step: Estimator) -> bool:
     return step is None or (isinstance(step, str) and step == "passthrough")
 
 
-def fit_transformer(transformer: Estimator, fold: Fold, fit_params: dict[str, Any]) -> Fold:
+def fit_transformer(transformer: Estimator, fold: FoldData, fit_params: dict[str, Any]) -> FoldData:
     """Fit as a pipeline would, and give the fold that the next step sees."""
     if is_skipped(transformer):
         return fold
@@ -101,12 +101,12 @@ def fit_transformer(transformer: Estimator, fold: Fold, fit_params: dict[str, An
     return fold.then(X, transformer.transform)
 
 
-def fit_model(model: Estimator, fold: Fold) -> Estimator:
+def fit_model(model: Estimator, fold: FoldData) -> Estimator:
     model.fit(*([fold.X] if fold.y is None else [fold.X, fold.y]), **fold.fit_params)
     return model
 
 
-def _walk(path: Path, model: Estimator, settings: Settings, fold: Fold) -> Iterator[Solution]:
+def _walk(path: Path, model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
     try:
         for solution in path.walk(model, settings, fold):
             solution.route = path.name
@@ -127,7 +127,7 @@ def _checked_response(
     return respond(query, method)
 
 
-def _fit_plainly(position: int, model: Estimator, fold: Fold) -> Solution | Failure:
+def _fit_plainly(position: int, model: Estimator, fold: FoldData) -> Solution | Failure:
     started = perf_counter()
     try:
         fit_model(model, fold)
@@ -143,7 +143,7 @@ def _fit_plainly(position: int, model: Estimator, fold: Fold) -> Solution | Fail
 
 
 def _through_steps(
-    pipeline: Pipeline, done: Steps, settings: Settings, fold: Fold, need_fitted: bool
+    pipeline: Pipeline, done: Steps, settings: Settings, fold: FoldData, need_fitted: bool
 ) -> Outcomes:
     """Depth first, so that each step holds one transformed copy of the rows at a time."""
     name, default = pipeline.steps[len(done)]
@@ -167,8 +167,8 @@ def _through_steps(
 
 
 def _transformed(
-    step: Estimator, settings: Settings, fold: Fold, fit_params: dict[str, Any]
-) -> Iterator[tuple[list[int], tuple[Estimator, Fold] | Exception]]:
+    step: Estimator, settings: Settings, fold: FoldData, fit_params: dict[str, Any]
+) -> Iterator[tuple[list[int], tuple[Estimator, FoldData] | Exception]]:
     """The positions of each distinct setting, with its fitted transformer and the fold behind."""
     distinct = grouped(settings, lambda setting: setting)
     waiting: Settings = {index: setting for index, (setting, _) in enumerate(distinct)}
@@ -182,8 +182,8 @@ def _transformed(
 
 
 def _try_transformer(
-    step: Estimator, setting: Setting, fold: Fold, fit_params: dict[str, Any], is_shared: bool
-) -> tuple[Estimator, Fold] | Exception:
+    step: Estimator, setting: Setting, fold: FoldData, fit_params: dict[str, Any], is_shared: bool
+) -> tuple[Estimator, FoldData] | Exception:
     transformer = step if is_skipped(step) and not setting else configured(step, setting)
     try:
         behind = fit_transformer(transformer, fold.copied() if is_shared else fold, fit_params)
@@ -197,7 +197,7 @@ def _last_step(
     done: Steps,
     step: Estimator,
     settings: Settings,
-    fold: Fold,
+    fold: FoldData,
     need_fitted: bool,
 ) -> Outcomes:
     if is_skipped(step):

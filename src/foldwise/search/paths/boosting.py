@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 from foldwise.core.arrays import Array
-from foldwise.search.fold import Fold, NotCovered
+from foldwise.search.fold import FoldData, NotCovered
 from foldwise.search.path import Path, Solution, whole_from
 from foldwise.search.settings import Estimator, Settings, configured, ordered
 
 
-def walk(model: Estimator, settings: Settings, fold: Fold) -> Iterator[Solution]:
+def walk(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
     rounds = "max_iter" if hasattr(model, "max_iter") else "n_estimators"
     counts = ordered(settings, rounds)
     if len(counts) < 2:

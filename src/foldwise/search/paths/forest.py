@@ -9,12 +9,12 @@ from sklearn.base import is_classifier
 from sklearn.utils import check_array
 
 from foldwise.core.arrays import Array
-from foldwise.search.fold import Fold, NotCovered
+from foldwise.search.fold import FoldData, NotCovered
 from foldwise.search.path import Path, Solution, one_of, whole_from
 from foldwise.search.settings import Estimator, Settings, configured, ordered
 
 
-def walk(model: Estimator, settings: Settings, fold: Fold) -> Iterator[Solution]:
+def walk(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
     counts = ordered(settings, "n_estimators")
     if len(counts) < 2 or np.ndim(fold.y) != 1:
         raise NotCovered("there is one tree count, or more than one target")

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from foldwise.core.arrays import Array
-from foldwise.search.fold import Fold
+from foldwise.search.fold import FoldData
 from foldwise.search.linear import as_if_fitted
 from foldwise.search.path import Path, Solution, between, either, non_negative, one_of
 from foldwise.search.settings import Estimator, Settings, ordered
@@ -15,7 +15,7 @@ from foldwise.search.solvers.kernels import QueryKernels
 from foldwise.search.solvers.least_squares import shifted_solutions
 
 
-def walk(model: Estimator, settings: Settings, fold: Fold) -> Iterator[Solution]:
+def walk(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
     X = fold.matrix
     kernel = partial(
         pairwise_kernels,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.linear_model import enet_path
 
-from foldwise.search.fold import Fold
+from foldwise.search.fold import FoldData
 from foldwise.search.linear import regression_solution
 from foldwise.search.path import (
     Path,
@@ -23,7 +23,7 @@ from foldwise.search.solvers.least_squares import Centred
 from foldwise.search.solvers.memory import fits_in_memory
 
 
-def walk(model: Estimator, settings: Settings, fold: Fold) -> Iterator[Solution]:
+def walk(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
     problem = Centred.of(fold.matrix, fold.values, model.fit_intercept)
     inputs = _inputs(problem)
     for l1_ratio, group in grouped(settings, lambda setting: setting.get("l1_ratio", 1.0)):

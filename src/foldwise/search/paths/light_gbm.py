@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from foldwise.core.arrays import Array
-from foldwise.search.fold import Fold, NotCovered
+from foldwise.search.fold import FoldData, NotCovered
 from foldwise.search.path import Path, Solution, one_of, whole_from
 from foldwise.search.settings import Estimator, Settings, configured, ordered
 
@@ -18,7 +18,7 @@ _ALIASES = (
 )
 
 
-def walk(model: Estimator, settings: Settings, fold: Fold) -> Iterator[Solution]:
+def walk(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
     counts = ordered(settings, "n_estimators")
     if len(counts) < 2:
         raise NotCovered("there is one round count")

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from foldwise.core.arrays import Array
-from foldwise.search.fold import Fold, NotCovered
+from foldwise.search.fold import FoldData, NotCovered
 from foldwise.search.linear import as_if_fitted
 from foldwise.search.path import (
     Path,
@@ -23,7 +23,7 @@ from foldwise.search.solvers.descent import descend_path
 from foldwise.search.solvers.logistic_loss import LogLoss, Penalty, probabilities
 
 
-def walk(model: Estimator, settings: Settings, fold: Fold) -> Iterator[Solution]:
+def walk(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
     classes, codes = fold.labels
     # liblinear treats the intercept as one more penalised column.
     is_liblinear = model.solver == "liblinear"
@@ -64,7 +64,9 @@ def walk(model: Estimator, settings: Settings, fold: Fold) -> Iterator[Solution]
             yield Solution(position, model, respond, fitted, classes)
 
 
-def _respond(fold: Fold, coefficients: Array, intercepts: Array, query: int, method: str) -> Array:
+def _respond(
+    fold: FoldData, coefficients: Array, intercepts: Array, query: int, method: str
+) -> Array:
     scores = coefficients @ fold.query_matrix(query).T + intercepts[:, None]
     is_binary = len(scores) == 1
     if method == "predict":

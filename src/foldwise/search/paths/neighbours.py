@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from foldwise.core.arrays import Array
-from foldwise.search.fold import Fold, row_count, take_rows
+from foldwise.search.fold import FoldData, row_count, take_rows
 from foldwise.search.path import Path, Solution, one_of, whole_from
 from foldwise.search.settings import Estimator, Setting, Settings, configured, grouped, ordered
 from foldwise.search.threads import same_neighbours_as
@@ -23,7 +23,7 @@ LOOK_AHEAD = 4
 _EXACT_METRICS = ("minkowski", "euclidean", "manhattan", "chebyshev", "l1", "l2")
 
 
-def walk(model: Estimator, settings: Settings, fold: Fold) -> Iterator[Solution]:
+def walk(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
     classes, targets = fold.labels if is_classifier(model) else (None, fold.values)
     rows = len(targets)
     possible = {at: setting for at, setting in settings.items() if setting["n_neighbors"] <= rows}
@@ -31,7 +31,7 @@ def walk(model: Estimator, settings: Settings, fold: Fold) -> Iterator[Solution]
     for _, group in grouped(possible, lambda setting: int(setting["n_neighbors"]) >= rows // 2):
         counts = ordered(group, "n_neighbors")
         index = configured(model, {"n_neighbors": counts[-1][1]}).fit(fold.X, fold.y)
-        search = _Search(index, fold, targets, classes)
+        search = _NeighbourQueries(index, fold, targets, classes)
         for position, _ in counts:
             respond = partial(search.respond, settings[position])
             fitted = partial(_under, index, settings[position])
@@ -88,8 +88,10 @@ class _Neighbours:
         return np.asarray((distances * (1 + k * self._slack) >= distances[-1]).sum(axis=0))
 
 
-class _Search:
-    def __init__(self, index: Estimator, fold: Fold, targets: Array, classes: Array | None) -> None:
+class _NeighbourQueries:
+    def __init__(
+        self, index: Estimator, fold: FoldData, targets: Array, classes: Array | None
+    ) -> None:
         self._index, self._fold, self._targets, self._classes = index, fold, targets, classes
         self._found: dict[int, _Neighbours] = {}
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.decomposition import PCA
 
-from foldwise.search.fold import Fold, NotCovered
+from foldwise.search.fold import FoldData, NotCovered
 from foldwise.search.settings import Estimator, Settings, configured, grouped, without
 
 _BY_COMPONENT = (
@@ -20,8 +20,8 @@ _BY_COMPONENT = (
 
 
 def shared_components(
-    step: Estimator, settings: Settings, fold: Fold
-) -> Iterator[tuple[int, PCA, Fold]]:
+    step: Estimator, settings: Settings, fold: FoldData
+) -> Iterator[tuple[int, PCA, FoldData]]:
     """The fitted PCA and the fold behind it, for the settings that an exact solver would take."""
     if type(step) is not PCA or len(settings) < 2:
         return

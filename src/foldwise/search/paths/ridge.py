@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from foldwise.search.fold import Fold
+from foldwise.search.fold import FoldData
 from foldwise.search.linear import regression_solution
 from foldwise.search.path import Path, Solution, boolean, non_negative, one_of, seed
 from foldwise.search.settings import Estimator, Settings, ordered
 from foldwise.search.solvers.least_squares import Centred, shifted_solutions
 
 
-def walk(model: Estimator, settings: Settings, fold: Fold) -> Iterator[Solution]:
+def walk(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
     problem = Centred.of(fold.matrix, fold.values, model.fit_intercept)
     rows, columns = problem.X.shape
     alphas = ordered(settings, "alpha")

@@ -9,7 +9,7 @@ from sklearn import config_context
 from sklearn.base import is_classifier
 
 from foldwise.core.arrays import Array
-from foldwise.search.fold import Fold
+from foldwise.search.fold import FoldData
 from foldwise.search.path import (
     Path,
     Solution,
@@ -27,7 +27,7 @@ from foldwise.search.solvers.kernels import Kernels, QueryKernels
 LARGEST_EXPONENT = 1e8
 
 
-def walk(model: Estimator, settings: Settings, fold: Fold) -> Iterator[Solution]:
+def walk(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
     X = np.asarray(fold.matrix, dtype=float)
     classes, y = fold.labels if is_classifier(model) else (None, fold.values)
     if classes is not None and model.class_weight is not None:

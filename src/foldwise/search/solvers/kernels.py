@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from foldwise.core.arrays import Array
-from foldwise.search.fold import Fold, NotCovered
+from foldwise.search.fold import FoldData, NotCovered
 from foldwise.search.solvers.memory import fits_in_memory, row_blocks
 
 
 class QueryKernels:
     """The kernel between each query and the fitted rows: kept if small, else made in blocks."""
 
-    def __init__(self, fold: Fold, kernel: Callable[[Array], Array]) -> None:
+    def __init__(self, fold: FoldData, kernel: Callable[[Array], Array]) -> None:
         self._fold, self._kernel = fold, kernel
         self._kept: dict[int, list[Array]] = {}
         self._kept_floats = 0
