@@ -9,12 +9,12 @@ import pandas as pd
 
 from foldwise.core.findings import Finding
 from foldwise.core.metrics import defined
-from foldwise.core.training import Target
+from foldwise.core.rows import Target
+from foldwise.core.splitter import TooFewRows
 from foldwise.reading import ReadOptions, TypedTable, read_table
 from foldwise.runtime.cells import ColumnSpec
 from foldwise.steps.data.exclusion import usable_columns
 from foldwise.steps.data.loading import chosen_rows, load_dataset
-from foldwise.steps.data.sides import TooFewRows
 from foldwise.steps.data.target import infer_target
 from foldwise.steps.preprocessing.diagnostics import diagnose
 from foldwise.steps.preprocessing.validation import enforce_constraints

@@ -1,14 +1,81 @@
-"""How the hold-out and the folds differ from the training rows."""
+"""The seam that says how new rows will differ from the training rows.
+
+Each kind is one file in `steps/data/splitters/`.
+"""
 
 from dataclasses import dataclass
+from typing import Any, Protocol
+
+import pandas as pd
+
+from foldwise.core.arrays import Array
+from foldwise.core.errors import InputError
+from foldwise.core.findings import Finding
+from foldwise.core.rows import Fold, Rows, Target
+
+FEWEST_ROWS = 20
+
+
+class TooFewRows(InputError):
+    """The table can be described, but not split and learned from."""
 
 
 @dataclass(frozen=True)
-class Splitter:
+class Split:
+    """A split as the user is told of it.
+
+    `kind` is random, group, time or given, and `by` names the columns that decide it. The last
+    three are phrases: "the newest rows by 'week'", "later rows", "blocks of time".
+    """
+
+    kind: str
+    by: tuple[str, ...]
+    reason: str
+    holdout: str
+    audience: str
+    unit_name: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"kind": self.kind, "by": list(self.by), "reason": self.reason}
+
+
+@dataclass(frozen=True)
+class RowKeys:
+    """The columns whose values a champion remembers, to tell later which rows are new to it."""
+
+    unit: str | None = None
     time: str | None = None
-    group: str | None = None
+
+
+class Splitter(Protocol):
+    """Cuts the hold-out and the folds. It holds settings only, never rows."""
+
+    @property
+    def split(self) -> Split: ...
+
+    @property
+    def row_keys(self) -> RowKeys: ...
 
     @property
     def ordered(self) -> bool:
         """Whether the rows are in time order, so that only the past may be learned from."""
-        return self.time is not None
+
+    def arrange(self, typed: pd.DataFrame, positions: Array, findings: list[Finding]) -> Array:
+        """The `positions` that can be split, in the order that the other methods expect."""
+
+    def units(
+        self, typed: pd.DataFrame, features: list[str], y: Array, findings: list[Finding]
+    ) -> Array:
+        """A hash for each row that no seed changes. Rows that share one are never split."""
+
+    def holdout(self, rows: Rows, target: Target, findings: list[Finding]) -> Fold:
+        """The rows to train on and the rows to hold out."""
+
+    def folds(self, rows: Rows, target: Target, count: int, seed: int) -> list[Fold]:
+        """Up to `count` cuts of the training rows, each like the hold-out's."""
+
+    def blocks(self, rows: Rows) -> Array:
+        """A label for each row. Rows that share one are resampled together."""
+
+    def rivals(self, rows: Rows, target: Target, holdout: Rows) -> dict[str, Array]:
+        """Named predictions for the hold-out that need no model. A constant comes first."""

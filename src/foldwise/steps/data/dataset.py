@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from foldwise.core.findings import Finding
-from foldwise.core.training import Rows, Training
+from foldwise.core.rows import Rows
+from foldwise.core.training import Training
 from foldwise.steps.data.expressions import Expression
 from foldwise.steps.problem.problem import Problem
 

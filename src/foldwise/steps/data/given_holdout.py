@@ -6,7 +6,8 @@ import numpy as np
 
 from foldwise.core.errors import InputError, listed
 from foldwise.core.findings import Finding
-from foldwise.core.training import Rows, Target
+from foldwise.core.rows import Rows, Target
+from foldwise.core.splitter import Splitter
 from foldwise.reading import TypedTable, read_like
 from foldwise.steps.data import splitting
 from foldwise.steps.data.sides import fingerprint_of, labelled_rows
@@ -18,6 +19,7 @@ def read_test_rows(
     problem: Problem,
     table: TypedTable,
     target: Target,
+    splitter: Splitter,
     features: list[str],
     compared: list[str],
     findings: list[Finding],
@@ -27,7 +29,7 @@ def read_test_rows(
     `compared` are the columns of the rule and of `--time`.
     """
     assert problem.test is not None
-    needed = dict.fromkeys([*features, *compared, *filter(None, [problem.group])])
+    needed = dict.fromkeys([*features, *compared, *splitter.split.by])
     specs = [*(table.columns[name] for name in needed), target.spec]
     optional = [table.columns[problem.id]] if problem.id and problem.id not in needed else []
     test = read_like(problem.test, specs, table.layout, problem.for_other_file(), optional)
@@ -43,9 +45,7 @@ def read_test_rows(
     if not known.all():
         message = f"{(~known).sum():,} rows of the --test file have no target and are not scored."
         findings.append(Finding("blank_target", "warning", message, [target.name]))
-    if problem.id not in test.columns:
-        problem = problem.model_copy(update={"id": None})
-    rows = labelled_rows(test, target, y, known, problem, features, [])
+    rows = labelled_rows(test, target, y, known, splitter, features, [])
     as_written = replace(rows, table=test.raw.loc[rows.table.index].astype(str))
     return target, rows, fingerprint_of(as_written, target)
 

@@ -7,21 +7,16 @@ import numpy as np
 from foldwise.core.arrays import Array
 from foldwise.core.errors import InputError, listed
 from foldwise.core.metrics import metric_named
-from foldwise.core.splitter import Splitter
-from foldwise.core.training import Target, Training
+from foldwise.core.rows import Target
+from foldwise.core.splitter import FEWEST_ROWS, TooFewRows
+from foldwise.core.training import Training
 from foldwise.reading import TypedTable, read_table
 from foldwise.steps.data.dataset import Dataset
 from foldwise.steps.data.exclusion import usable_columns
 from foldwise.steps.data.expressions import Expression
 from foldwise.steps.data.given_holdout import read_test_rows, shared_rows
-from foldwise.steps.data.sides import (
-    FEWEST_ROWS,
-    TooFewRows,
-    fingerprint_of,
-    labelled_rows,
-    make_folds,
-    split_off_holdout,
-)
+from foldwise.steps.data.sides import fingerprint_of, labelled_rows
+from foldwise.steps.data.splitters import stated_splitter
 from foldwise.steps.data.target import infer_target, target_values
 from foldwise.steps.problem.problem import Problem
 from foldwise.steps.problem.requirements import parse_requirement
@@ -60,19 +55,20 @@ def load_dataset(problem: Problem, table: TypedTable | None = None) -> Dataset:
     table = table.keeping([*compared, *problem.constraints])
     findings = [*table.findings, *findings, *notes]
 
-    rows = labelled_rows(table, target, y, labelled, problem, features, findings)
+    splitter = stated_splitter(problem)
+    rows = labelled_rows(table, target, y, labelled, splitter, features, findings)
     _require_rows(len(rows), "have a target")
     if problem.test is None:
-        rows, holdout = split_off_holdout(rows, problem, target, findings)
+        cut = splitter.holdout(rows, target, findings)
+        rows, holdout = rows.take(cut.fit), rows.take(cut.score)
         fingerprint = fingerprint_of(holdout, target)
     else:
         target, holdout, fingerprint = read_test_rows(
-            problem, table, target, features, compared, findings
+            problem, table, target, splitter, features, compared, findings
         )
         findings += shared_rows(rows, holdout, problem, features)
     metric = metric_named(problem.metric, target.task)
-    folds = make_folds(rows, problem, target)
-    splitter = Splitter(problem.time, problem.group)
+    folds = splitter.folds(rows, target, problem.folds, problem.seed)
     training = Training(
         problem.model_options, splitter, target, metric, table.columns, features, rows, folds
     )

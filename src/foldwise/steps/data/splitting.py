@@ -1,7 +1,6 @@
-"""The hold-out and the folds. Rows that belong together form a unit, and a unit is never split."""
+"""Units: rows that belong together, and so are never split."""
 
 from collections import Counter
-from dataclasses import dataclass
 from math import prod
 from zlib import crc32
 
@@ -12,20 +11,9 @@ from scipy.sparse.csgraph import connected_components
 
 from foldwise.core.arrays import Array
 from foldwise.core.findings import Finding
-from foldwise.core.training import Fold
 
 HOLDOUT_SHARE = 0.2
-# A class with fewer rows than this cannot be both learned and judged.
-FEWEST_ROWS_TO_SPLIT = 5
 FEW_DISTINCT_ROWS = 25
-
-
-@dataclass(frozen=True)
-class Units:
-    """`keys` holds, for each row, a hash that its whole unit shares and that no seed changes."""
-
-    keys: Array
-    findings: list[Finding]
 
 
 def scrambled(numbers: Array, salt: int = 0) -> Array:
@@ -57,8 +45,10 @@ def _as_any_file_keeps(values: Array) -> Array:
     return np.where(values == np.floor(values), values, rounded) + 0.0
 
 
-def find_units(typed: pd.DataFrame, features: list[str], named: list[str], y: Array) -> Units:
-    """Join rows that share a value of a `named` column (group, then id) or all their features."""
+def find_units(
+    typed: pd.DataFrame, features: list[str], named: list[str], y: Array, findings: list[Finding]
+) -> Array:
+    """A hash for each row, shared by rows with one value of a `named` column or equal features."""
     alike = row_hashes(typed, features)
     natural = _natural_repeats(typed, features, alike)
     units = _joined(typed, named, _told_apart(alike, y, natural))
@@ -69,7 +59,6 @@ def find_units(typed: pd.DataFrame, features: list[str], named: list[str], y: Ar
         natural = pd.Series(alike).duplicated(keep=False).to_numpy()
         units = _joined(typed, named, _told_apart(alike, y, natural))
     repeated = pd.Series(alike).duplicated().to_numpy()
-    findings = []
     if together := int((repeated & ~natural).sum()):
         message = f"{together:,} rows repeat an earlier row's features; copies stay on one side."
         findings.append(Finding("repeated_rows", "note", message))
@@ -79,7 +68,7 @@ def find_units(typed: pd.DataFrame, features: list[str], named: list[str], y: Ar
             "table; they are split like other rows."
         )
         findings.append(Finding("natural_repeats", "note", message))
-    return Units(units, findings)
+    return units
 
 
 def _natural_repeats(typed: pd.DataFrame, features: list[str], alike: Array) -> Array:
@@ -119,53 +108,3 @@ def _joined(typed: pd.DataFrame, named: list[str], alike: Array) -> Array:
 def _largest_share(keys: Array, but: int | None = None) -> float:
     counts = np.unique(keys if but is None else keys[keys != but], return_counts=True)[1]
     return float(counts.max(initial=0) / len(keys))
-
-
-def hashed_holdout(units: Array, classes: Array | None) -> Array:
-    """Which rows are held out. A class too rare for both sides stays in training."""
-    held = np.asarray(units < np.uint64(HOLDOUT_SHARE * 2**64))
-    if classes is not None:
-        total = np.bincount(classes)
-        trained = np.bincount(classes[~held], minlength=len(total))
-        rare = (total < FEWEST_ROWS_TO_SPLIT) | (trained < 2)
-        held &= ~np.isin(units, units[rare[classes]])
-    return held
-
-
-def seeded_folds(units: Array, y: Array, classified: bool, count: int, seed: int) -> list[Fold]:
-    """Deal the units to the folds like cards, one class, or one band of values, after another."""
-    keys, unit, sizes = np.unique(units, return_inverse=True, return_counts=True)
-    if classified:
-        # A unit counts for its rarest class, which is the one that needs spreading.
-        rarity = np.bincount(y).argsort(kind="stable").argsort()
-        strata = pd.Series(rarity[y]).groupby(unit).min().to_numpy()
-    else:
-        ranks = (np.bincount(unit, y) / sizes).argsort(kind="stable").argsort()
-        strata = ranks * min(20, max(1, len(keys) // (4 * count))) // len(keys)
-    order = np.lexsort((scrambled(keys, seed + 1), -np.log2(sizes).astype(int), strata))
-    fold = (order.argsort() % count)[unit]
-    return [Fold(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]
-
-
-def cut_in_time(times: Array, share: float) -> int:
-    """The position in sorted `times` nearest to `share` at which the time changes."""
-    changes = np.append(np.flatnonzero(times[1:] != times[:-1]) + 1, len(times))
-    inner = changes[:-1] if len(changes) > 1 else changes
-    return int(inner[np.abs(inner - share * len(times)).argmin()])
-
-
-def past_of(units: Array, start: int, end: int) -> Array:
-    """The rows before `start`, but for those whose unit reaches into `start:end`."""
-    return np.flatnonzero(~np.isin(units[:start], units[start:end]))
-
-
-def time_folds(times: Array, units: Array, count: int) -> list[Fold]:
-    """Blocks of the newer two thirds, each scored by a fit on its past. The newest comes first."""
-    shares = np.linspace(1 / 3, 1, count + 1)[:-1]
-    starts = sorted({cut_in_time(times, share) for share in shares})
-    ends = [*starts[1:], len(times)]
-    folds = [
-        Fold(past_of(units, start, end), np.arange(start, end))
-        for start, end in zip(starts, ends, strict=True)
-    ]
-    return [fold for fold in reversed(folds) if len(fold.fit) > 1 and len(fold.score)]

@@ -9,7 +9,7 @@ import pandas as pd
 from foldwise.core.arrays import Array
 from foldwise.core.errors import InputError, listed, unknown_name
 from foldwise.core.findings import Finding
-from foldwise.core.training import Target, Task
+from foldwise.core.rows import Target, Task
 from foldwise.reading import TypedTable
 from foldwise.reading.identifiers import name_words
 from foldwise.reading.profile import value_counts

@@ -1,4 +1,4 @@
-"""95% intervals by resampling whole units, or blocks of consecutive rows."""
+"""Intervals by resampling whole units, or blocks of consecutive rows."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -8,6 +8,8 @@ from scipy.special import ndtr, stdtrit
 
 from foldwise.core.arrays import Array
 from foldwise.core.metrics import Answers, Metric, defined
+from foldwise.core.rows import Rows
+from foldwise.core.splitter import Splitter
 from foldwise.steps.evaluation.results import Estimate
 
 MOST_RESAMPLES, FEWEST_RESAMPLES = 1000, 60
@@ -19,6 +21,10 @@ CELLS_IN_ALL, CELLS_AT_ONCE = 1_500_000, 500_000
 
 class Resampler:
     """One set of resamples of some rows, shared by every metric and every model."""
+
+    @classmethod
+    def of(cls, splitter: Splitter, rows: Rows, seed: int) -> "Resampler":
+        return cls(splitter.blocks(rows), False, seed)
 
     def __init__(self, units: Array, ordered: bool, seed: int) -> None:
         rows = len(units)
@@ -38,31 +44,35 @@ class Resampler:
         draws = (random.integers(self.blocks, size=self.blocks) for _ in range(resamples))
         return np.array([np.bincount(draw, minlength=self.blocks) for draw in draws], np.uint8)
 
-    def estimate(self, metric: Metric, answers: Answers) -> Estimate:
+    def estimate(self, metric: Metric, answers: Answers, level: float = 0.95) -> Estimate:
         # Ranking metrics sort once for each class.
         passes = 1 if metric.name not in ("roc_auc", "average_precision") else None
         passes = passes or len(answers.judged_classes)
-        found = self._interval(lambda weights: metric.scores(answers, weights), passes)
+        found = self._interval(lambda weights: metric.scores(answers, weights), level, passes)
         if found.value is None or found.low is None or found.high is None:
             return found
         low, high = found.low, found.high
         if metric.for_classes and metric.greater_is_better and low >= 1:
             # No error was seen, so no resample holds one: use the exact binomial bound.
             cases = self.blocks if metric.name == "accuracy" else self._fewest_cases(answers)
-            low = 0.025 ** (1 / cases)
+            low = ((1 - level) / 2) ** (1 / cases)
         if metric.name != "r2":
             low = max(low, 0.0)
         return Estimate(found.value, low, min(high, 1.0) if metric.greater_is_better else high)
 
-    def gain(self, metric: Metric, ours: Answers, theirs: Answers) -> Estimate:
+    def gain(self, metric: Metric, ours: Answers, theirs: Answers, level: float = 0.95) -> Estimate:
         """By how much `ours` is better on the same rows."""
         sign = 1 if metric.greater_is_better else -1
-        return self._interval(lambda w: sign * (metric.scores(ours, w) - metric.scores(theirs, w)))
+        return self._interval(
+            lambda w: sign * (metric.scores(ours, w) - metric.scores(theirs, w)), level
+        )
 
     def _fewest_cases(self, answers: Answers) -> int:
         return max(1, len(np.unique(self.block[np.isin(answers.y, answers.judged_classes)])))
 
-    def _interval(self, statistic: Callable[[Array], Array], passes: int = 1) -> Estimate:
+    def _interval(
+        self, statistic: Callable[[Array], Array], level: float, passes: int = 1
+    ) -> Estimate:
         value = defined(statistic(np.ones((1, len(self.block))))[0])
         if value is None or self.blocks < 2:
             return Estimate(value, None, None)
@@ -75,13 +85,14 @@ class Resampler:
         values = values[np.isfinite(values)]
         if len(values) < len(counts) / 2:
             return Estimate(value, None, None)
+        upper = (1 + level) / 2
         # A bootstrap of few blocks is too narrow; Student's t widens it.
         widening = np.sqrt(self.blocks / (self.blocks - 1))
         if len(counts) < RESAMPLES_FOR_PERCENTILES:
             reach = (
-                stdtrit(min(self.blocks, len(values)) - 1, 0.975) * widening * values.std(ddof=1)
+                stdtrit(min(self.blocks, len(values)) - 1, upper) * widening * values.std(ddof=1)
             )
             return Estimate(value, float(value - reach), float(value + reach))
-        tail = ndtr(-stdtrit(self.blocks - 1, 0.975) * widening)
+        tail = ndtr(-stdtrit(self.blocks - 1, upper) * widening)
         low, high = np.quantile(values, [tail, 1 - tail])
         return Estimate(value, float(min(low, value)), float(max(high, value)))
