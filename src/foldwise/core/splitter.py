@@ -4,9 +4,10 @@ Each kind is one file in `steps/data/splitters/`.
 """
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import pandas as pd
+from pydantic import BaseModel, ConfigDict
 
 from foldwise.core.arrays import Array
 from foldwise.core.errors import InputError
@@ -37,6 +38,17 @@ class Split:
 
     def to_dict(self) -> dict[str, Any]:
         return {"kind": self.kind, "by": list(self.by), "reason": self.reason}
+
+
+class SplitChoice(BaseModel):
+    """A split as a problem file or a champion keeps it. `stated` says that the user chose it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    kind: Literal["random", "group", "time"]
+    by: tuple[str, ...] = ()
+    reason: str = "The problem file gives this split."
+    stated: bool = False
 
 
 @dataclass(frozen=True)
