@@ -16,7 +16,7 @@ def log_probabilities(probabilities: Floats) -> Floats:
 
 
 def tempered(logs: Floats, slope: float, offsets: list[float]) -> Floats:
-    """softmax(slope * log p + offsets): Platt scaling for two classes, a temperature for more."""
+    """softmax(slope * log p + offsets), which for two classes is Platt scaling."""
     scores = slope * logs + np.asarray(offsets)
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))

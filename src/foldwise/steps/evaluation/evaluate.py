@@ -5,7 +5,7 @@ import pandas as pd
 
 from foldwise.core.arrays import Array
 from foldwise.core.findings import Finding
-from foldwise.core.metrics import METRICS, Answers, metric_named, metrics_for
+from foldwise.core.metrics import Answers, metric_named, metrics_for
 from foldwise.core.training import Training
 from foldwise.runtime.model import SupervisedModel
 from foldwise.steps.data.dataset import Dataset
@@ -14,7 +14,7 @@ from foldwise.steps.evaluation.importance import permutation_importance
 from foldwise.steps.evaluation.intervals import Resampler
 from foldwise.steps.evaluation.results import Estimate, Evaluation, Rival
 from foldwise.steps.evaluation.rivals import constant_answers, rule_answers
-from foldwise.steps.evaluation.verdict import Evidence, decide
+from foldwise.steps.evaluation.verdict import HoldoutScores, decide
 from foldwise.steps.selection.jobs import one_thread
 from foldwise.steps.selection.leaderboard import Leaderboard
 
@@ -46,7 +46,7 @@ def evaluate(
     if dataset.rule is not None:
         by_rule = rule_answers(dataset.rule, training, held)
         rule, rule_gain = rival(by_rule), _real_gain(resampler, training, by_rule, dataset)
-    evidence = Evidence(
+    measured = HoldoutScores(
         training=training,
         cases=resampler.blocks,
         rarest=_rarest_class(held.y, model),
@@ -58,15 +58,15 @@ def evaluate(
         importance=permutation_importance(model, held, metric_named(None, model.task), seed),
     )
     own = fit_findings(training, leaderboard)
-    verdict, reasons, advice = decide(evidence, [*findings, *own])
+    verdict, reasons, advice = decide(measured, [*findings, *own])
     return Evaluation(
-        scores=evidence.scores,
+        scores=measured.scores,
         baseline=baseline,
         rule=rule,
         predictions=ours.predicted,
         decided=ours.decided,
         confusion=_confusion(ours, len(model.classes)),
-        importance=evidence.importance,
+        importance=measured.importance,
         findings=own,
         verdict=verdict,
         reasons=reasons,
@@ -81,8 +81,8 @@ def _real_gain(
 
     Flagging rows at random beats the baseline's recall, and the median beats the mean's MAE.
     """
-    metric = METRICS["log_loss"] if training.metric.uses_threshold else training.metric
-    constant = constant_answers(training, dataset.holdout, median=metric.name == "mae")
+    metric = training.metric.proper
+    constant = constant_answers(training, dataset.holdout, not metric.objective.estimates_mean)
     return resampler.gain(metric, answers, constant)
 
 

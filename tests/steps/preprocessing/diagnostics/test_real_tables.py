@@ -20,7 +20,7 @@ OPTIONS = {"air_quality_decimal_comma.csv": {"missing": "-200"}}
 
 
 def shared_problems():
-    for index in sorted(SHARED.glob("*/index.json")):
+    for index in (*SHARED.glob("tables/index.json"), *SHARED.glob("wild/index.json")):
         for entry in json.loads(index.read_text(encoding="utf-8")):
             options = {"data": index.parent / entry["file"], "target": entry["target"]}
             if not entry.get("has_header", True):

@@ -4,8 +4,9 @@ from scipy.special import expit
 from scipy.stats import binomtest
 from sklearn import metrics
 
+from foldwise.core.metrics.confusion import F1, RECALL
 from foldwise.steps.problem.requirements import parse_requirement
-from foldwise.steps.training.decisions.thresholds import Scored, best_for_f1, cheapest, meeting
+from foldwise.steps.training.decisions.thresholds import Scored, best_for, cheapest, meeting
 
 
 def drawn(rows, seed, copies=1):
@@ -17,7 +18,7 @@ def drawn(rows, seed, copies=1):
 
 
 def requiring(*texts):
-    return [parse_requirement(text, "binary") for text in texts]
+    return {r.metric: r.bound for r in (parse_requirement(text, "binary") for text in texts)}
 
 
 POPULATION = drawn(200_000, seed=10**6)
@@ -46,7 +47,7 @@ def test_recall_threshold_is_the_highest_that_the_exact_binomial_test_allows():
     def bound(hits):
         return binomtest(hits, len(positives), alternative="greater").proportion_ci().low
 
-    assert bounds["recall"] == pytest.approx(bound(found))
+    assert bounds[RECALL] == pytest.approx(bound(found))
     assert bound(found - 1) < 0.9 <= bound(found)
 
 
@@ -55,11 +56,12 @@ def test_recall_threshold_is_the_highest_that_the_exact_binomial_test_allows():
     [("recall>=0.9", 1), ("precision>=0.8", 1), ("recall>=0.9", 8), ("precision>=0.8", 8)],
 )
 def test_a_required_threshold_holds_on_new_rows_for_about_95_of_100_samples(text, copies):
-    (requirement,) = requiring(text)
-    thresholds = [meeting(drawn(600, seed, copies), [requirement], 0.5)[0] for seed in range(100)]
-    achieved = POPULATION.counts(np.array(thresholds)).share(requirement.metric.name)
-    assert np.mean(achieved >= requirement.bound) >= 0.9
-    assert achieved.mean() < requirement.bound + 0.1
+    wanted = requiring(text)
+    ((metric, bound),) = wanted.items()
+    thresholds = [meeting(drawn(600, seed, copies), wanted, 0.5)[0] for seed in range(100)]
+    achieved = metric.from_counts(POPULATION.counts(np.array(thresholds)))
+    assert np.mean(achieved >= bound) >= 0.9
+    assert achieved.mean() < bound + 0.1
 
 
 def test_a_requirement_that_is_met_already_leaves_the_threshold_alone():
@@ -69,7 +71,7 @@ def test_a_requirement_that_is_met_already_leaves_the_threshold_alone():
 def test_requirements_that_conflict_are_shown_to_fall_short():
     _, bounds = meeting(drawn(2000, 0), requiring("recall>=0.95", "precision>=0.95"), 0.5)
     assert max(bounds.values()) < 0.95
-    assert bounds["recall"] == pytest.approx(bounds["precision"], abs=0.02)
+    assert np.ptp(list(bounds.values())) < 0.02
 
 
 def test_a_block_that_the_shipped_model_scores_alike_is_not_split():
@@ -98,5 +100,5 @@ def test_the_f1_threshold_is_near_the_best_for_new_rows():
         POPULATION.is_positive, POPULATION.probability
     )
     best = np.max(2 * precision * recall / (precision + recall))
-    reached = [POPULATION.scores_at(best_for_f1(drawn(800, seed)))["f1"] for seed in range(10)]
+    reached = [POPULATION.scores_at(best_for(F1, drawn(800, seed)))["f1"] for seed in range(10)]
     assert np.mean(reached) > best - 0.002 > POPULATION.scores_at(0.5)["f1"]

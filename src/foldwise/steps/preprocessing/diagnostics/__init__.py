@@ -1,11 +1,11 @@
-"""Findings about a table. A check is one small function from `Evidence` to findings."""
+"""Findings about a table. A check is one small function from `Sample` to findings."""
 
 from collections.abc import Callable, Iterable
 
 from foldwise.core.findings import Finding
 from foldwise.core.training import Training
-from foldwise.steps.preprocessing.diagnostics.evidence import Evidence
 from foldwise.steps.preprocessing.diagnostics.leaks import suspected_leaks
+from foldwise.steps.preprocessing.diagnostics.sample import Sample
 from foldwise.steps.preprocessing.diagnostics.scarcity import columns_empty_in_a_fold, rare_classes
 from foldwise.steps.preprocessing.diagnostics.structure import (
     repeated_entities,
@@ -15,7 +15,7 @@ from foldwise.steps.preprocessing.diagnostics.structure import (
 
 __all__ = ["diagnose"]
 
-CHECKS: tuple[Callable[[Evidence], Iterable[Finding]], ...] = (
+CHECKS: tuple[Callable[[Sample], Iterable[Finding]], ...] = (
     suspected_leaks,
     rare_classes,
     columns_empty_in_a_fold,
@@ -27,5 +27,5 @@ CHECKS: tuple[Callable[[Evidence], Iterable[Finding]], ...] = (
 
 def diagnose(training: Training) -> list[Finding]:
     """Run every check on the training rows."""
-    evidence = Evidence(training)
-    return [finding for check in CHECKS for finding in check(evidence)]
+    sample = Sample(training)
+    return [finding for check in CHECKS for finding in check(sample)]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from foldwise.core.arrays import Array
-from foldwise.steps.preprocessing.diagnostics.evidence import ranks
+from foldwise.steps.preprocessing.diagnostics.sample import ranks
 
 # A pattern counts once its odds of arising by chance are below exp(-SURPRISE).
 SURPRISE = 9.0

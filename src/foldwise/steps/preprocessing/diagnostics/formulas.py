@@ -12,7 +12,7 @@ import numpy as np
 
 from foldwise.core.arrays import Array
 from foldwise.steps.preprocessing.diagnostics.association import fit_beats_chance
-from foldwise.steps.preprocessing.diagnostics.evidence import Evidence
+from foldwise.steps.preprocessing.diagnostics.sample import Sample
 from foldwise.steps.preprocessing.diagnostics.subsets import promising_subsets
 from foldwise.steps.preprocessing.diagnostics.suspicion import Suspicion
 
@@ -61,47 +61,47 @@ def _added_first(term: tuple[float, str]) -> bool:
     return term[0] < 0
 
 
-def formulas(evidence: Evidence) -> Iterator[Suspicion]:
-    y = _target_as_numbers(evidence)
+def formulas(sample: Sample) -> Iterator[Suspicion]:
+    y = _target_as_numbers(sample)
     if y is None:
         return
-    names = evidence.features("number", "boolean", "datetime")
+    names = sample.features("number", "boolean", "datetime")
     # Where a second formula hides behind the first, the user should not need a second run.
     for _ in range(MOST_FORMULAS):
         formula = None
-        for terms in _views(evidence, names, y):
-            if _improves(found := _best_formula(terms, evidence), formula):
+        for terms in _views(sample, names, y):
+            if _improves(found := _best_formula(terms, sample), formula):
                 formula = found
         if formula is None:
             return
         closeness = "is" if formula.unexplained <= EXACTLY else "very nearly is"
-        observation = f"'{evidence.target.name}' {closeness} {formula}, but for a constant."
+        observation = f"'{sample.target.name}' {closeness} {formula}, but for a constant."
         yield Suspicion("leak_formula", formula.names, observation)
         names = [name for name in names if name not in formula.names]
 
 
-def _target_as_numbers(evidence: Evidence) -> Array | None:
+def _target_as_numbers(sample: Sample) -> Array | None:
     """A small count that was taken for classes can be a total too."""
-    classes = evidence.target.classes
+    classes = sample.target.classes
     if not classes:
-        return evidence.y
+        return sample.y
     if len(classes) > 2 and all(label.removeprefix("-").isdecimal() for label in classes):
-        return np.asarray(np.array([float(label) for label in classes])[evidence.y.astype(int)])
+        return np.asarray(np.array([float(label) for label in classes])[sample.y.astype(int)])
     return None
 
 
-def _views(evidence: Evidence, names: list[str], y: Array) -> Iterator[Terms]:
+def _views(sample: Sample, names: list[str], y: Array) -> Iterator[Terms]:
     """A blank may mean unknown, so that its row is no test, or nothing to add."""
     if not names:
         return
     size = int(np.clip(MOST_CELLS // len(names), FEWEST_ROWS, MOST_ROWS))
-    matrix = np.column_stack([evidence.values(name)[:size] for name in names])
+    matrix = np.column_stack([sample.values(name)[:size] for name in names])
     y = y[:size]
     filled = ~np.isnan(matrix)
     yield _complete_part(Terms(names, matrix, y), filled)
     if not filled.all():
         yield Terms(names, np.nan_to_num(matrix), y)
-    is_number = np.array([evidence.type_of(name) == "number" for name in names])
+    is_number = np.array([sample.type_of(name) == "number" for name in names])
     positive = (matrix > 0) & (y > 0)[:, None] & is_number
     if positive.any():
         logarithms = np.log(np.where(positive, matrix, 1)), np.log(np.where(y > 0, y, 1))
@@ -120,11 +120,11 @@ def _complete_part(terms: Terms, usable: Array) -> Terms:
     return Terms(names, terms.matrix[rows][:, columns], terms.y[rows], terms.logarithms)
 
 
-def _best_formula(terms: Terms, evidence: Evidence) -> Formula | None:
+def _best_formula(terms: Terms, sample: Sample) -> Formula | None:
     """The shortest formula that fits, lengthened while a further column halves what is left."""
     best = None
     for subsets in promising_subsets(terms.matrix, terms.y):
-        fitting = filter(None, (_formula_of(terms, subset, evidence) for subset in subsets))
+        fitting = filter(None, (_formula_of(terms, subset, sample) for subset in subsets))
         formula = min(fitting, key=lambda formula: formula.unexplained, default=None)
         if _improves(formula, best):
             best = formula
@@ -138,13 +138,13 @@ def _improves(new: Formula | None, old: Formula | None) -> bool:
     return new is not None and (old is None or new.unexplained + 1e-12 < old.unexplained / 2)
 
 
-def _formula_of(terms: Terms, subset: list[int], evidence: Evidence) -> Formula | None:
+def _formula_of(terms: Terms, subset: list[int], sample: Sample) -> Formula | None:
     names = [terms.names[column] for column in subset]
     parts = terms.matrix[:, subset] - terms.matrix[:, subset].mean(axis=0)
     y, scales = terms.y - terms.y.mean(), parts.std(axis=0)
     fitted = np.linalg.lstsq(parts / scales, y)[0] / scales
     plain = np.sign(fitted)
-    if len(names) == 2 and all(evidence.type_of(name) == "datetime" for name in names):
+    if len(names) == 2 and all(sample.type_of(name) == "datetime" for name in names):
         plain *= np.abs(fitted).mean()  # A duration may be in any unit.
     nearly = NEARLY_ON_LOGARITHMS if terms.logarithms else NEARLY
     for weights, allowed in ((fitted, EXACTLY), (plain, nearly)):

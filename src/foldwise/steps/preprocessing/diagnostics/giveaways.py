@@ -10,7 +10,7 @@ from foldwise.steps.preprocessing.diagnostics.association import (
     neighbour_agreement,
     rank_agreement,
 )
-from foldwise.steps.preprocessing.diagnostics.evidence import Evidence, ranks
+from foldwise.steps.preprocessing.diagnostics.sample import Sample, ranks
 from foldwise.steps.preprocessing.diagnostics.structure import (
     follows_file_order,
     is_sorted_by_target,
@@ -29,63 +29,61 @@ MOST_CODES = 50
 FEWEST_ROWS_A_SIDE = 8
 
 
-def copies(evidence: Evidence) -> Iterator[Suspicion]:
+def copies(sample: Sample) -> Iterator[Suspicion]:
     """A column that copies, relabels, rescales or bins the target, or that it was cut from."""
-    target = evidence.target.name
-    for name in evidence.training.features:
-        filled = ~np.isnan(evidence.values(name))
+    target = sample.target.name
+    for name in sample.training.features:
+        filled = ~np.isnan(sample.values(name))
         if filled.mean() < SMALLEST_FILLED_SHARE:
             continue
-        judge = _decides_class if evidence.target.classes else _decides_value
-        if not judge(evidence, name, filled):
+        judge = _decides_class if sample.target.classes else _decides_value
+        if not judge(sample, name, filled):
             continue
         observation = f"'{name}' alone all but determines '{target}', as a copy of it would."
-        if not evidence.is_ordered(name) and np.nanmax(evidence.values(name)) >= MOST_CODES:
+        if not sample.is_ordered(name) and np.nanmax(sample.values(name)) >= MOST_CODES:
             observation += " (If it names entities whose rows repeat, give it as --group.)"
         yield Suspicion("leak_copy", [name], observation)
 
 
-def _agreement(evidence: Evidence, name: str, filled: Array, same_value: bool) -> float:
+def _agreement(sample: Sample, name: str, filled: Array, same_value: bool) -> float:
     return neighbour_agreement(
-        evidence.values(name)[filled],
-        evidence.graded_y[filled],
-        evidence.units[filled],
-        classes=bool(evidence.target.classes),
+        sample.values(name)[filled],
+        sample.graded_y[filled],
+        sample.units[filled],
+        classes=bool(sample.target.classes),
         same_value=same_value,
-        choices=len(evidence.training.features),
+        choices=len(sample.training.features),
     )
 
 
-def _holds_codes(evidence: Evidence, name: str, levels: int, rows: int) -> bool:
+def _holds_codes(sample: Sample, name: str, levels: int, rows: int) -> bool:
     """Whether the values repeat enough to be judged as labels, in no order."""
-    return 3 * levels <= rows and (levels <= MOST_CODES or not evidence.is_ordered(name))
+    return 3 * levels <= rows and (levels <= MOST_CODES or not sample.is_ordered(name))
 
 
-def _decides_class(evidence: Evidence, name: str, filled: Array) -> bool:
-    levels = len(np.unique(evidence.values(name)[filled]))
-    if _holds_codes(evidence, name, levels, filled.sum()):
-        bar = RELABELS_CLASS if levels <= len(evidence.target.classes) else DECIDES_CLASS
-        if _agreement(evidence, name, filled, same_value=True) >= bar:
+def _decides_class(sample: Sample, name: str, filled: Array) -> bool:
+    levels = len(np.unique(sample.values(name)[filled]))
+    if _holds_codes(sample, name, levels, filled.sum()):
+        bar = RELABELS_CLASS if levels <= len(sample.target.classes) else DECIDES_CLASS
+        if _agreement(sample, name, filled, same_value=True) >= bar:
             return True
-    return evidence.is_ordered(name) and (
-        _agreement(evidence, name, filled, same_value=False) >= DECIDES_CLASS
+    return sample.is_ordered(name) and (
+        _agreement(sample, name, filled, same_value=False) >= DECIDES_CLASS
     )
 
 
-def _decides_value(evidence: Evidence, name: str, filled: Array) -> bool:
-    x, y = evidence.values(name)[filled], evidence.y[filled]
-    if evidence.type_of(name) == "datetime":
+def _decides_value(sample: Sample, name: str, filled: Array) -> bool:
+    x, y = sample.values(name)[filled], sample.y[filled]
+    if sample.type_of(name) == "datetime":
         return False  # A steady trend is no leak; `rows_in_time_order` speaks for it.
-    if evidence.is_ordered(name):
+    if sample.is_ordered(name):
         unexplained = 1 - rank_agreement(x, y)
-        units, choices = len(np.unique(evidence.units[filled])), len(evidence.training.features)
+        units, choices = len(np.unique(sample.units[filled])), len(sample.training.features)
         if unexplained <= 1 - DECIDES_VALUE and fit_beats_chance(unexplained, units, choices):
             return True
-    if not _holds_codes(evidence, name, len(np.unique(x)), len(x)):
+    if not _holds_codes(sample, name, len(np.unique(x)), len(x)):
         return False
-    return _is_banding(x, y) or (
-        _agreement(evidence, name, filled, same_value=True) >= DECIDES_VALUE
-    )
+    return _is_banding(x, y) or (_agreement(sample, name, filled, same_value=True) >= DECIDES_VALUE)
 
 
 def _is_banding(x: Array, y: Array) -> bool:
@@ -102,14 +100,14 @@ def _is_banding(x: Array, y: Array) -> bool:
     return bool(steps.any() and np.median(steps[changes]) <= 20 * np.median(steps[steps > 0]))
 
 
-def telling_blanks(evidence: Evidence) -> Iterator[Suspicion]:
+def telling_blanks(sample: Sample) -> Iterator[Suspicion]:
     """A column that is filled in for one outcome and left blank for the other."""
-    if evidence.blanks.empty:
+    if sample.blanks.empty:
         return
-    target, y = evidence.target, evidence.training.rows.y
+    target, y = sample.target, sample.training.rows.y
     graded = y.astype(int) if target.classes else ranks(y)
-    for name in evidence.blanks:
-        blank = evidence.blanks[name].to_numpy()
+    for name in sample.blanks:
+        blank = sample.blanks[name].to_numpy()
         if min(blank.sum(), (~blank).sum()) < FEWEST_ROWS_A_SIDE:
             continue
         if target.classes:
@@ -148,16 +146,16 @@ def _values_told_by(blank: Array, y_ranks: Array) -> str | None:
     return f"the blank rows hold the {'highest' if separation > 0 else 'lowest'} values"
 
 
-def row_counters(evidence: Evidence) -> Iterator[Suspicion]:
+def row_counters(sample: Sample) -> Iterator[Suspicion]:
     """A number that counts along a file which is sorted by the target."""
-    if evidence.training.splitter.ordered or not is_sorted_by_target(evidence):
+    if sample.training.splitter.ordered or not is_sorted_by_target(sample):
         return
-    for name in evidence.features("number"):
-        values = evidence.values(name)
+    for name in sample.features("number"):
+        values = sample.values(name)
         is_count = (values % 1 == 0).all() and len(np.unique(values)) >= 0.95 * len(values)
-        if is_count and follows_file_order(evidence, name):
+        if is_count and follows_file_order(sample, name):
             observation = (
                 f"'{name}' runs along the file like a row number, "
-                f"and the file is sorted by '{evidence.target.name}'."
+                f"and the file is sorted by '{sample.target.name}'."
             )
             yield Suspicion("leak_row_order", [name], observation)

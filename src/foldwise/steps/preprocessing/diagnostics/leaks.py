@@ -4,22 +4,22 @@ import shlex
 from collections.abc import Iterator
 
 from foldwise.core.findings import Finding
-from foldwise.steps.preprocessing.diagnostics.evidence import Evidence
 from foldwise.steps.preprocessing.diagnostics.formulas import formulas
 from foldwise.steps.preprocessing.diagnostics.giveaways import copies, row_counters, telling_blanks
+from foldwise.steps.preprocessing.diagnostics.sample import Sample
 from foldwise.steps.preprocessing.diagnostics.suspicion import Suspicion
 
 LEAK_CHECKS = (row_counters, telling_blanks, copies, formulas)
 
 
-def suspected_leaks(evidence: Evidence) -> Iterator[Finding]:
+def suspected_leaks(sample: Sample) -> Iterator[Finding]:
     """A column is reported once, by the first check that explains it."""
     named: set[str] = set()
     for check in LEAK_CHECKS:
-        for suspicion in check(evidence):
+        for suspicion in check(sample):
             if not named.issuperset(suspicion.columns):
                 named.update(suspicion.columns)
-                yield _finding(suspicion, evidence.training.options.keep)
+                yield _finding(suspicion, sample.training.options.keep)
 
 
 def _finding(suspicion: Suspicion, kept: tuple[str, ...]) -> Finding:

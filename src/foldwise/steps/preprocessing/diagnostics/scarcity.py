@@ -6,13 +6,13 @@ import numpy as np
 
 from foldwise.core.errors import listed
 from foldwise.core.findings import Finding
-from foldwise.steps.preprocessing.diagnostics.evidence import Evidence
+from foldwise.steps.preprocessing.diagnostics.sample import Sample
 
 FEWEST_ROWS_OF_A_CLASS = 5
 
 
-def rare_classes(evidence: Evidence) -> Iterator[Finding]:
-    training, target = evidence.training, evidence.target
+def rare_classes(sample: Sample) -> Iterator[Finding]:
+    training, target = sample.training, sample.target
     if not target.classes:
         return
     counts = np.bincount(training.rows.y.astype(int), minlength=len(target.classes))
@@ -27,9 +27,9 @@ def rare_classes(evidence: Evidence) -> Iterator[Finding]:
         yield Finding("rare_class", "warning", message, [target.name])
 
 
-def columns_empty_in_a_fold(evidence: Evidence) -> Iterator[Finding]:
-    sides = [side for fold in evidence.training.folds for side in (fold.fit, fold.score)]
-    masks = {name: evidence.blanks[name].to_numpy() for name in evidence.blanks}
+def columns_empty_in_a_fold(sample: Sample) -> Iterator[Finding]:
+    sides = [side for fold in sample.training.folds for side in (fold.fit, fold.score)]
+    masks = {name: sample.blanks[name].to_numpy() for name in sample.blanks}
     names = [name for name, blank in masks.items() if any(blank[side].all() for side in sides)]
     if names:
         message = (

@@ -7,6 +7,7 @@ import numpy as np
 from foldwise.core.arrays import Array
 from foldwise.core.errors import listed
 from foldwise.core.findings import Finding
+from foldwise.core.metrics.confusion import ConfusionMetric
 from foldwise.core.sampling import weighted_sample
 from foldwise.core.training import Rows, Training
 from foldwise.runtime.blend import Blend
@@ -16,16 +17,15 @@ from foldwise.steps.selection.leaderboard import Leaderboard
 from foldwise.steps.training.decisions.calibration import choose_calibration
 from foldwise.steps.training.decisions.conformal import fit_intervals
 from foldwise.steps.training.decisions.thresholds import (
+    Bounds,
     Scored,
-    best_for_f1,
+    best_for,
     cheapest,
     meeting,
     scores_with_cost,
 )
 
 SHIPPED_ROWS = 2_000
-# Recall alone is best served by flagging every row, and precision by flagging next to none.
-ONE_SIDED = {"recall": (0.0, "precision"), "precision": (1.0, "recall")}
 
 
 def choose_decision(
@@ -90,8 +90,10 @@ def _with_threshold(
     options, positive = training.options, training.target.positive
     parsed = [parse_requirement(text, "binary") for text in options.require]
     requirements = [requirement for requirement in parsed if requirement.metric.uses_threshold]
+    ascending = sorted(requirements, key=lambda requirement: requirement.bound)
+    required = {r.metric: r.bound for r in ascending if isinstance(r.metric, ConfusionMetric)}
     scored = Scored(probabilities[:, positive], rows.y == positive, rows.units, np.ones(len(rows)))
-    threshold, purpose, findings = _preferred(training, scored, requirements)
+    threshold, purpose, findings = _preferred(training, scored, required)
     if requirements:
         shipped = None
         if blend is not None:
@@ -99,12 +101,13 @@ def _with_threshold(
             apart = Scored(scored.probability[some], scored.is_positive[some], some, weights)
             together = decision.calibrated(blend.predict(rows.table.iloc[some]))[:, positive]
             shipped = apart, replace(apart, probability=together)
-        threshold, bounds = meeting(scored, requirements, threshold, shipped)
-        short = [r for r in requirements if bounds[r.metric.name] < r.bound]
+        threshold, bounds = meeting(scored, required, threshold, shipped)
+        assured = {metric.name: bound for metric, bound in bounds.items()}
+        short = [r for r in requirements if assured[r.metric.name] < r.bound]
         wanted = listed(requirements)
         aim = f"to come nearest to {wanted}" if short else f"to meet {wanted} with 95% confidence"
         purpose = f"{aim}, then {purpose}" if purpose else aim
-        findings += [_unassured(r, bounds[r.metric.name], requirements) for r in short]
+        findings += [_unassured(r, assured[r.metric.name], requirements) for r in short]
     if not purpose:
         return decision, findings
     tradeoff = {
@@ -121,26 +124,20 @@ def _with_threshold(
 
 
 def _preferred(
-    training: Training, scored: Scored, requirements: list[Requirement]
+    training: Training, scored: Scored, required: Bounds
 ) -> tuple[float, str, list[Finding]]:
     """The threshold that the costs or the metric ask for, and its purpose in words, if any."""
     options, metric = training.options, training.metric
     if options.cost_fp is not None and options.cost_fn is not None:
         in_theory = options.cost_fp / (options.cost_fp + options.cost_fn)
         return cheapest(scored, in_theory), "for the lowest cost", []
-    purpose = f"for the best {metric.title}"
-    if metric.name == "f1":
-        return best_for_f1(scored), purpose, []
-    if metric.name == "accuracy":
-        return cheapest(scored, USUAL_THRESHOLD), purpose, []
-    if metric.name not in ONE_SIDED:
+    if not isinstance(metric, ConfusionMetric):
         return USUAL_THRESHOLD, "", []
-    extreme, counterweight = ONE_SIDED[metric.name]
-    if any(requirement.metric.name != metric.name for requirement in requirements):
-        return extreme, purpose, []
+    if not metric.counterweight or any(other != metric for other in required):
+        return best_for(metric, scored), f"for the best {metric.title}", []
     message = (
         f"The threshold is not tuned for {metric.title} alone, which would flag every row or "
-        f'next to none. Add --require "{counterweight}>=0.7", or use --metric f1.'
+        f'next to none. Add --require "{metric.counterweight}>=0.7", or use --metric f1.'
     )
     return USUAL_THRESHOLD, "", [Finding("threshold_not_tuned", "note", message)]
 

@@ -7,45 +7,19 @@ from scipy.special import betaincinv
 
 from foldwise.core.arrays import Array
 from foldwise.core.metrics import defined
+from foldwise.core.metrics.confusion import ACCURACY, F1, PRECISION, RECALL, ConfusionMetric, Counts
 from foldwise.core.model_options import ModelOptions
-from foldwise.steps.problem.requirements import Requirement
 from foldwise.steps.training.decisions.significance import error_of_sum
 
 CONFIDENCE = 0.95
 MOST_CANDIDATES = 2_000
 
-
-@dataclass(frozen=True)
-class Counts:
-    """True and false positives and negatives, at each threshold or for each row."""
-
-    tp: Array
-    fp: Array
-    fn: Array
-    tn: Array
-
-    def trials(self, metric: str) -> tuple[Array, Array]:
-        """Successes and trials. F1 is 2J / (1 + J) of its share J, so it has a bound too."""
-        successes, failures = {
-            "recall": (self.tp, self.fn),
-            "precision": (self.tp, self.fp),
-            "accuracy": (self.tp + self.tn, self.fp + self.fn),
-            "f1": (self.tp, self.fp + self.fn),
-        }[metric]
-        return successes, successes + failures
-
-    def share(self, metric: str) -> Array:
-        successes, trials = self.trials(metric)
-        return np.asarray(successes / np.maximum(trials, 1e-12))
-
-
-def _as_score(metric: str, share: Array) -> Array:
-    return 2 * share / (1 + share) if metric == "f1" else share
+Bounds = dict[ConfusionMetric, float]
 
 
 @dataclass(frozen=True)
 class Scored:
-    """Probabilities of the positive class beside the truth. A row may stand for `weights` rows."""
+    """Probabilities of the positive class beside the truth. A row counts `weights` times."""
 
     probability: Array
     is_positive: Array
@@ -67,22 +41,17 @@ class Scored:
         return np.unique(np.concatenate(ordered))
 
     def scores_at(self, threshold: float) -> dict[str, float | None]:
-        counts = self.counts(np.array([threshold]))
-        scores = {}
-        for metric in ("recall", "precision", "f1", "accuracy"):
-            with np.errstate(invalid="ignore"):
-                scores[metric] = defined(_as_score(metric, np.divide(*counts.trials(metric)))[0])
-        rows = self.weights.sum()
-        return scores | {
+        counts, rows = self.counts(np.array([threshold])), self.weights.sum()
+        metrics = (RECALL, PRECISION, F1, ACCURACY)
+        return {metric.name: defined(metric.from_counts(counts)[0]) for metric in metrics} | {
             "false_positives": float(counts.fp[0] / rows),
             "false_negatives": float(counts.fn[0] / rows),
         }
 
-    def design_effect(self, metric: str, threshold: float) -> float:
+    def design_effect(self, metric: ConfusionMetric, threshold: float) -> float:
         """How many rows are worth one independent row, where rows come in groups."""
-        flagged, true = self.probability >= threshold, self.is_positive
-        cells = (flagged & true, flagged & ~true, ~flagged & true, ~flagged & ~true)
-        successes, trials = Counts(*(cell.astype(float) for cell in cells)).trials(metric)
+        rows = Counts.of_rows(self.probability >= threshold, self.is_positive)
+        successes, trials = metric.trials(rows)
         misses = successes - trials * successes.sum() / max(trials.sum(), 1)
         if not misses.any():
             # With no variation to go by, a group counts as one row.
@@ -117,53 +86,51 @@ def cheapest(scored: Scored, in_theory: float) -> float:
     return float(observed) if savings.sum() > 2 * error else in_theory
 
 
-def best_for_f1(scored: Scored) -> float:
-    """Flagging a row raises F1 where its probability is above half of F1's highest value."""
-    highest = _as_score("f1", scored.counts(scored.candidates()).share("f1")).max()
-    return cheapest(scored, float(highest) / 2)
+def best_for(metric: ConfusionMetric, scored: Scored) -> float:
+    """The threshold with the best score on new rows; 0 or 1 for a metric with a counterweight."""
+    highest = np.nan_to_num(metric.from_counts(scored.counts(scored.candidates()))).max()
+    in_theory = metric.break_even(float(highest))
+    return in_theory if metric.counterweight else cheapest(scored, in_theory)
 
 
 def meeting(
-    scored: Scored,
-    requirements: list[Requirement],
-    preferred: float,
-    shipped: tuple[Scored, Scored] | None = None,
-) -> tuple[float, dict[str, float]]:
-    """The threshold nearest to `preferred` whose lower bounds meet the requirements, with those
+    scored: Scored, wanted: Bounds, preferred: float, shipped: tuple[Scored, Scored] | None = None
+) -> tuple[float, Bounds]:
+    """The threshold nearest to `preferred` whose lower bounds reach the `wanted` ones, with those
     bounds. Where none does, the one that falls least short.
 
     `shipped` holds some rows twice: out of fold, and as the shipped model scores them. Fold models
     scatter rows that their bag scores alike, so a threshold can split a block of rows that the bag
     leaves out whole. Whatever the shipped model loses on those rows is taken off the bound.
     """
-    candidates = np.union1d(scored.candidates(), np.clip(preferred, *_span(scored)))
+    span = scored.probability.min(), scored.probability.max()
+    candidates = np.union1d(scored.candidates(), np.clip(preferred, *span))
     if 0 < preferred < 1:
         candidates = np.union1d(candidates, preferred)
     counts = scored.counts(candidates)
-    metrics = {requirement.metric.name for requirement in requirements}
-    shares = {metric: counts.share(metric) for metric in metrics}
+    shares = {metric: _share(metric, counts) for metric in wanted}
     if shipped is not None:
         apart, together = (side.counts(candidates) for side in shipped)
-        for metric in metrics:
-            lost = np.maximum(apart.share(metric) - together.share(metric), 0)
+        for metric in wanted:
+            lost = np.maximum(_share(metric, apart) - _share(metric, together), 0)
             shares[metric] = np.maximum(shares[metric] - lost, 0)
 
-    def choose(effects: dict[str, float]) -> tuple[float, dict[str, float]]:
+    def choose(effects: Bounds) -> tuple[float, Bounds]:
         bounds = {
-            m: _as_score(m, _lower_bound(shares[m], counts.trials(m)[1] / effects[m]))
-            for m in sorted(metrics)
+            m: m.from_share(_lower_bound(shares[m], m.trials(counts)[1] / effects[m]))
+            for m in wanted
         }
-        margin = np.min([bounds[r.metric.name] - r.bound for r in requirements], axis=0)
-        allowed = _around_the_safest(margin)
+        allowed = _around_the_safest(np.min([bounds[m] - wanted[m] for m in wanted], axis=0))
         chosen = allowed[np.argmin(np.abs(candidates[allowed] - preferred))]
         return float(candidates[chosen]), {m: float(bound[chosen]) for m, bound in bounds.items()}
 
-    as_if_independent, _ = choose(dict.fromkeys(metrics, 1.0))
-    return choose({metric: scored.design_effect(metric, as_if_independent) for metric in metrics})
+    as_if_independent, _ = choose(dict.fromkeys(wanted, 1.0))
+    return choose({metric: scored.design_effect(metric, as_if_independent) for metric in wanted})
 
 
-def _span(scored: Scored) -> tuple[float, float]:
-    return float(scored.probability.min()), float(scored.probability.max())
+def _share(metric: ConfusionMetric, counts: Counts) -> Array:
+    successes, trials = metric.trials(counts)
+    return np.asarray(successes / np.maximum(trials, 1e-12))
 
 
 def _lower_bound(share: Array, trials: Array) -> Array:

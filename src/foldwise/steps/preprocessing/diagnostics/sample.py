@@ -14,7 +14,7 @@ FEWEST_ROWS = 500
 ROWS_OF_EACH_CLASS = 30
 
 
-class Evidence:
+class Sample:
     """`table`, `y` and `units` are the sample. It does not follow `--seed`, and so no seed makes
     a finding go away.
     """
@@ -23,8 +23,8 @@ class Evidence:
         self.training = training
         self.target = training.target
         self.positions = _sample_positions(training)
-        sample = training.rows.take(self.positions)
-        self.table, self.y, self.units = sample.table, sample.y, sample.units
+        rows = training.rows.take(self.positions)
+        self.table, self.y, self.units = rows.table, rows.y, rows.units
         self._values: dict[str, Array] = {}
 
     def features(self, *types: str) -> list[str]:
