@@ -32,7 +32,7 @@ def evaluate(
     """`findings` are those of the earlier steps; a blocker among them means no-go."""
     training, held = dataset.training, dataset.holdout
     metric, seed = training.metric, training.options.seed
-    resampler = Resampler(held.units, training.splitter.ordered, seed)
+    resampler = Resampler.of(training.splitter, held, seed)
 
     def scores_of(answers: Answers) -> dict[str, Estimate]:
         metrics = metrics_for(model.task).items()

@@ -73,8 +73,7 @@ def _blockers(findings: list[Finding]) -> Iterator[Condition]:
 
 
 def _enough_cases(measured: HoldoutScores) -> Iterator[Condition]:
-    split = measured.training.splitter
-    kind = "blocks of time" if split.time else "groups" if split.group else "distinct rows"
+    kind = measured.training.splitter.split.unit_name
     if measured.cases < FEWEST_CASES:
         reason = f"Too few rows to tell: the hold-out has only {measured.cases} {kind}."
         yield Condition(reason, "Bring more rows, or a larger hold-out with --test.")

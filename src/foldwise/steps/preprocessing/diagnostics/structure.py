@@ -63,7 +63,7 @@ def sorted_identifiers(sample: Sample) -> Iterator[Finding]:
 def repeated_entities(sample: Sample) -> Iterator[Finding]:
     """A column with many repeated values that is named like an entity, or whose rows are alike."""
     training = sample.training
-    if training.splitter.group:
+    if training.splitter.split.kind == "group":
         return
     table = training.rows.table
     names = [name for name in table if _could_name_entities(sample, name)]
