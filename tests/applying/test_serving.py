@@ -8,10 +8,10 @@ import pytest
 from starlette.testclient import TestClient
 
 from foldwise import InputError, Problem
+from foldwise.applying import serving
 from foldwise.applying.prediction import predict_file
 from foldwise.process import run_process
 from foldwise.reading import ReadOptions
-from foldwise.tracking import serving
 from support import FOLDWISE, mixed_table
 
 CSV, JSON = {"content-type": "text/csv"}, {"content-type": "application/json"}

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -159,14 +157,3 @@ def test_a_callers_own_context_stays_current(table):
     theirs = gx.get_context(mode="ephemeral")
     validate_training(table.typed, table.columns, {})
     assert gx.data_context.project_manager.get_current_project() is theirs
-
-
-def test_the_quick_import_is_lazy_and_leaves_altair_usable():
-    script = (
-        "import sys, foldwise.steps.preprocessing.validation as v;"
-        "assert 'great_expectations' not in sys.modules;"
-        "gx = v.load_great_expectations(); assert 'altair' not in sys.modules;"
-        "kl = gx.expectations.core.expect_column_kl_divergence_to_be_less_than;"
-        "assert kl.alt.Chart is __import__('altair').Chart"
-    )
-    subprocess.run([sys.executable, "-c", script], check=True)

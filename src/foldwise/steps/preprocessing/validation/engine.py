@@ -1,13 +1,9 @@
 """The one place that imports and runs Great Expectations."""
 
-import gc
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from importlib import import_module
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -21,31 +17,11 @@ _LOCK = threading.RLock()
 
 
 def load_great_expectations() -> Any:
-    """Import the library at about half its usual cost; a thread may call this ahead of need."""
+    """Import the library, which takes a second; a thread may call this ahead of need."""
     with _LOCK:
-        if "great_expectations" in sys.modules:
-            return import_module("great_expectations")
-        # Altair only draws for Data Docs, so this stand-in imports it when it is first used.
-        stand_in = ModuleType("altair")
-        stand_in.__dict__["__getattr__"] = _from_altair
-        sys.modules.setdefault("altair", stand_in)
-        collecting = gc.isenabled()
-        gc.disable()  # The import makes many objects and no garbage.
-        try:
-            import great_expectations
+        import great_expectations
 
-            return great_expectations
-        finally:
-            if sys.modules["altair"] is stand_in:
-                del sys.modules["altair"]
-            if collecting:
-                gc.enable()
-
-
-def _from_altair(name: str) -> Any:
-    if name.startswith("__"):
-        raise AttributeError(name)
-    return getattr(import_module("altair"), name)
+        return great_expectations
 
 
 def run_expectations(expectations: list[Expectation], typed: pd.DataFrame) -> dict[str, Any]:
