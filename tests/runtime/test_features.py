@@ -63,3 +63,34 @@ def test_columns_that_are_empty_or_constant_in_a_fold_are_harmless(view):
     fold = pd.DataFrame({"a": [np.nan] * 5, "b": 2.0, "c": "x"})
     new = pd.DataFrame({"a": [1.0], "b": [9.0], "c": ["unseen"]})
     assert Encoder(columns, view).fit(fold).transform(new).tolist() == [[0]]
+
+
+@pytest.mark.parametrize("view", ["linear", "trees"])
+@pytest.mark.parametrize("task", ["regression", "multiclass"])
+def test_a_whole_weight_equals_the_row_written_that_often(view, task):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "a": np.where(random.random(150) < 0.2, np.nan, random.exponential(size=150)),
+            "shop": random.integers(60, size=150).astype(str),
+            "note": [f"w{a} w{b}" for a, b in random.integers(90, size=(150, 2))],
+        }
+    )
+    columns = list(map(ColumnSpec, table, ["number", "category", "text"]))
+    y, weight = random.integers(3, size=150), random.integers(1, 4, size=150)
+    units, again = pd.util.hash_array(np.arange(150)), np.repeat(np.arange(150), weight)
+    weighted, repeated = Encoder(columns, view, task), Encoder(columns, view, task)
+    np.testing.assert_allclose(
+        weighted.fit_transform(table, y, units, weight)[again],
+        repeated.fit_transform(table.iloc[again], y[again], units[again]),
+        atol=1e-6,
+    )
+    np.testing.assert_allclose(weighted.transform(table), repeated.transform(table), atol=1e-6)
+
+
+def test_a_duration_is_credited_to_both_of_its_dates():
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(40) ** 2, "D")
+    table = pd.DataFrame({"start": days[:20], "n": np.arange(20.0), "end": days[20:]})
+    encoder = Encoder(list(map(ColumnSpec, table, ["datetime", "number", "datetime"]))).fit(table)
+    duration = encoder.get_feature_names_out() == "end (days after start)"
+    assert encoder.by_column(duration).tolist() == [0.5, 0, 0.5]

@@ -1,80 +1,148 @@
 """Typed rows as plain arrays, made once and shared by every encoder and fold."""
 
-import re
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
 from itertools import combinations
-from typing import Any, Self
+from threading import Lock
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from foldwise.runtime.cells import ColumnSpec
 
-# Japanese and Chinese are written without spaces, so their words are pairs of characters.
-WORD = re.compile(r"(?=([\u3040-\u9fff]{2}))|([^\W\u3040-\u9fff]+)")
-LONGEST_TEXT = 500
 MOST_PAIRED_DATES = 4
 SECONDS_A_DAY = 86_400
+T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Levels:
-    """A column as positions among its distinct values. The last value, "", is the blank.
+class Cache:
+    """Work that several encoders need, done by the first thread to ask. It is never pickled."""
 
-    For a text column, `words` says which words of `vocabulary` each value holds.
-    """
+    def __init__(self) -> None:
+        self._values: dict[Hashable, Any] = {}
+        self._locks: dict[Hashable, Lock] = {}
 
-    codes: NDArray[Any]
-    values: NDArray[Any]
-    hashes: NDArray[np.uint64]
-    words: Any = None
-    vocabulary: dict[str, int] | None = None
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Cache, ()
+
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        with self._locks.setdefault(key, Lock()):
+            if key not in self._values:
+                self._values[key] = compute()
+        value: T = self._values[key]
+        return value
 
 
 @dataclass(frozen=True)
 class Columnar:
-    """`numbers` holds the numbers, booleans and parts of dates, NaN where blank."""
+    """`numbers` holds the numbers, booleans and parts of dates, NaN where blank.
+
+    The categories and texts, `labelled`, are `codes`: positions among the distinct `values` of
+    them all. Column j's values begin at `starts[j]` and end with "", the blank. `keys` are hashes
+    of column and value. Only `numbers` and `codes` have a row for each row.
+    """
 
     numbers: NDArray[np.float64]
     names: list[str]
-    sources: list[str]
-    levels: dict[str, Levels]
+    sources: list[tuple[str, ...]]
+    labelled: list[str]
+    codes: NDArray[np.int32]
+    starts: list[int]
+    values: NDArray[Any]
+    keys: NDArray[np.uint64]
+    cache: Cache = field(default_factory=Cache)
 
     def __len__(self) -> int:
         return len(self.numbers)
 
     def take(self, rows: Any) -> Self:
-        levels = {name: replace(of, codes=of.codes[rows]) for name, of in self.levels.items()}
-        return replace(self, numbers=self.numbers[rows], levels=levels)
+        return replace(self, numbers=self.numbers[rows], codes=self.codes[rows])
+
+    def levels(self, column: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        """One column's values, and each row's position among them."""
+        start, end = self.starts[column : column + 2]
+        return self.values[start:end], self.codes[:, column] - start
+
+    def counted(self, column: int, weight: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The codes that occur in a column, in an order that rows cannot change, and how often."""
+        counts = np.bincount(self.levels(column)[1], weight)
+        seen = np.flatnonzero(counts)
+        seen = seen[level_keys(self.keys[seen + self.starts[column]], column).argsort()]
+        return seen + self.starts[column], counts[seen]
+
+    def renumbered(self, column: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The codes that occur in a column, and each row's position among them."""
+        positions, seen = pd.factorize(self.codes[:, column])
+        return seen, positions
+
+    def positions(self, known: NDArray[np.uint64], columns: list[int]) -> NDArray[Any]:
+        """(rows, columns): where each cell's key is among the sorted `known` ones, or -1."""
+        codes = self.codes[:, columns]
+        if codes.size <= len(self.keys):
+            return find(known, self.keys[codes])
+        return np.asarray(find(known, self.keys)[codes])
+
+
+def find(known: NDArray[Any], keys: NDArray[Any]) -> NDArray[Any]:
+    """Each key's position among the sorted `known` ones, or -1."""
+    if not len(known):
+        return np.full(keys.shape, -1)
+    nearest = known.searchsorted(keys)
+    return np.where(known.take(nearest, mode="clip") == keys, nearest, -1)
+
+
+def level_keys(hashes: NDArray[np.uint64], column: Any) -> NDArray[np.uint64]:
+    """Hashes of values, made to differ between columns. Applied twice, it undoes itself."""
+    return hashes ^ np.asarray(column, dtype=np.uint64)
 
 
 def columnar(typed: pd.DataFrame, columns: list[ColumnSpec]) -> Columnar:
-    numbers: list[tuple[str, str, NDArray[Any]]] = []
-    levels = {}
+    numbers: list[tuple[str, tuple[str, ...], NDArray[Any]]] = []
+    labelled, codes, starts = [], [], [0]
+    values: list[Any] = []
     for spec in columns:
         name, cells = spec.name, typed[spec.name]
         if spec.type == "datetime":
-            numbers += [(name, f"{name} ({p})", v) for p, v in _date_parts(cells).items()]
+            numbers += [(f"{name} ({p})", (name,), v) for p, v in _date_parts(cells).items()]
         elif spec.type in ("number", "boolean", "empty"):
-            numbers.append((name, name, cells.to_numpy()))
+            numbers.append((name, (name,), cells.to_numpy()))
         else:
             if spec.literal:
                 # Most readers, pandas among them, cannot tell "None" or "NA" from a blank.
                 cells = cells.mask(cells.isin(spec.literal))
-            levels[name] = of = _levels(cells, with_words=spec.type == "text")
+            own, distinct = cells.array.factorize()
+            levels = [*np.asarray(distinct, dtype=object), ""]
+            labelled.append(name)
+            codes.append(own % len(levels) + len(values))
+            values += levels
+            starts.append(len(values))
             if spec.type == "text":
-                lengths = np.array([len(value) for value in of.values])
-                numbers.append((name, f"{name} (length)", lengths[of.codes]))
+                numbers.append((f"{name} (length)", (name,), np.array([*map(len, levels)])[own]))
     # A model would need huge opposite weights to work out a duration for itself.
-    dates = [entry for entry in numbers if entry[1] == f"{entry[0]} (days)"][:MOST_PAIRED_DATES]
-    for (first, _, start), (second, _, end) in combinations(dates, 2):
-        numbers.append((second, f"{second} (days after {first})", end - start))
-    matrix = np.empty((len(typed), len(numbers)))
-    for position, (_, _, values) in enumerate(numbers):
-        matrix[:, position] = values
-    return Columnar(matrix, [n[1] for n in numbers], [n[0] for n in numbers], levels)
+    dates = [(of[0], days) for name, of, days in numbers if name == f"{of[0]} (days)"]
+    for (first, start), (second, end) in combinations(dates[:MOST_PAIRED_DATES], 2):
+        numbers.append((f"{second} (days after {first})", (second, first), end - start))
+    all_values = np.array(values, dtype=object)
+    hashes = pd.util.hash_array(all_values, categorize=False)
+    return Columnar(
+        numbers=_side_by_side([n[2] for n in numbers], len(typed), np.float64),
+        names=[n[0] for n in numbers],
+        sources=[n[1] for n in numbers],
+        labelled=labelled,
+        codes=_side_by_side(codes, len(typed), np.int32),
+        starts=starts,
+        values=all_values,
+        keys=level_keys(hashes, np.repeat(np.arange(len(labelled)), np.diff(starts))),
+    )
+
+
+def _side_by_side(columns: list[NDArray[Any]], rows: int, dtype: type) -> NDArray[Any]:
+    matrix: NDArray[Any] = np.empty((rows, len(columns)), dtype)
+    for position, column in enumerate(columns):
+        matrix[:, position] = column
+    return matrix
 
 
 def _date_parts(cells: pd.Series) -> dict[str, NDArray[Any]]:
@@ -91,22 +159,3 @@ def _date_parts(cells: pd.Series) -> dict[str, NDArray[Any]]:
         "hour": moments.astype(np.int64) % SECONDS_A_DAY / 3600,
     }
     return {part: np.where(blank, np.nan, values) for part, values in parts.items()}
-
-
-def _levels(cells: pd.Series, with_words: bool) -> Levels:
-    codes, distinct = cells.array.factorize()
-    values = np.append(np.asarray(distinct, dtype=object), "")
-    codes = np.where(codes < 0, len(distinct), codes).astype(np.int32)
-    hashes = pd.util.hash_array(values, categorize=False)
-    if not with_words:
-        return Levels(codes, values, hashes)
-    vocabulary: dict[str, int] = {}
-    found, ends = [], [0]
-    for value in values:
-        words = dict.fromkeys(a or b for a, b in WORD.findall(value[:LONGEST_TEXT].casefold()))
-        found += [vocabulary.setdefault(word, len(vocabulary)) for word in words]
-        ends.append(len(found))
-    # The last column is empty: it stands for any word that these rows lack.
-    shape = (len(values), len(vocabulary) + 1)
-    holds = csr_array((np.ones(len(found), np.float32), np.array(found, np.int64), ends), shape)
-    return Levels(codes, values, hashes, holds, vocabulary)

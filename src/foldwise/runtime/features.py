@@ -1,16 +1,21 @@
 """From typed rows to the matrix that an estimator takes."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
+import joblib
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from scipy.sparse import csr_array
 from scipy.special import ndtri
-from sklearn.base import BaseEstimator, TransformerMixin
 
 from foldwise.runtime.cells import ColumnSpec
 from foldwise.runtime.columnar import Columnar, columnar
-from foldwise.runtime.levels import LevelCode, cross_fitted
+from foldwise.runtime.encoders.base import ColumnEncoder, Feature, Matrix, Targets
+from foldwise.runtime.encoders.indicators import Indicators
+from foldwise.runtime.encoders.numbers import Numbers
+from foldwise.runtime.encoders.target_means import TargetMeans
+from foldwise.runtime.encoders.words import Words
 
 QUANTILES = 33
 ROWS_FOR_QUANTILES = 20_000
@@ -19,8 +24,9 @@ MOST_ENCODED_CLASSES = 6
 MOST_INDICATORS = 1000
 
 
-class Encoder(TransformerMixin, BaseEstimator):
-    """Impute, flag blanks, scale, and encode categories, dates and short text.
+@dataclass(eq=False)
+class Encoder:
+    """Run the column encoders, then impute, flag and scale their measures.
 
     The `view` suits a kind of model:
 
@@ -30,82 +36,123 @@ class Encoder(TransformerMixin, BaseEstimator):
 
     A category gets indicators for its `indicators` commonest levels and, where it has more than
     `means_from` levels and `task` is given, cross-fitted target means. Output column j equals
-    (its value - centres_[j]) / scales_[j], and comes from `columns[source_positions_[j]]`.
+    (its value - centres_[j]) / scales_[j].
     """
 
-    def __init__(
-        self,
-        columns: list[ColumnSpec],
-        view: str = "linear",
-        task: str | None = None,
-        indicators: int = 32,
-        means_from: int = 16,
-        words: int = 64,
-    ) -> None:
-        self.columns = columns
-        self.view = view
-        self.task = task
-        self.indicators = indicators
-        self.means_from = means_from
-        self.words = words
+    columns: list[ColumnSpec]
+    view: str = "linear"
+    task: str | None = None
+    indicators: int = 32
+    means_from: int = 16
+    words: int = 64
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Also converts an encoder of format 1."""
+        vars(self).update(state)
+        if "codes_" in state:
+            codes, sources = vars(self).pop("codes_"), vars(self).pop("source_positions_")
+            self.parts_: list[ColumnEncoder] = [Numbers()]
+            self.parts_ += [part for j, code in enumerate(codes) for part in code.encoders(j)]
+            self.sources_ = np.array([np.arange(len(sources)), sources])
 
     def fit(self, X: pd.DataFrame | Columnar, y: Any = None) -> Self:
         self.fit_transform(X, y)
         return self
 
     def fit_transform(
-        self, X: pd.DataFrame | Columnar, y: Any = None, units: NDArray[Any] | None = None
-    ) -> NDArray[Any]:
+        self,
+        X: pd.DataFrame | Columnar,
+        y: Any = None,
+        units: Matrix | None = None,
+        weight: Matrix | None = None,
+    ) -> Matrix:
         """Rows that share a hash in `units` do not see each other's targets."""
         rows = self._columnar(X)
-        targets = None if y is None or self.task is None else self._centred(np.asarray(y))
-        if units is None:
-            units = pd.util.hash_array(np.arange(len(rows)))
-        share = max(2, MOST_INDICATORS // max(len(rows.levels), 1))
-        indicators, words = min(self.indicators, share), min(self.words, share)
-        self.codes_ = []
-        blocks, names, sources = [rows.numbers], list(rows.names), list(rows.sources)
-        for column, of in rows.levels.items():
-            many = np.count_nonzero(np.bincount(of.codes)) > min(self.means_from, share)
-            code = LevelCode.fitted(column, of, targets if many else None, indicators, words)
-            self.codes_.append(code)
-            if targets is not None and code.summary_names:
-                blocks.append(cross_fitted(of, targets, units))
-                names += code.summary_names
-                sources += [column] * len(code.summary_names)
-        measures = np.hstack(blocks)
-        self._learn_measures(measures)
-        self._name_outputs(names, sources)
-        return self._assembled(
-            rows, measures, [c.positions(rows.levels[c.column]) for c in self.codes_]
-        )
+        targets = self._targets(len(rows), y, units, weight)
+        self.parts_ = []
+        blocks: dict[bool, list[Matrix]] = {True: [np.empty((len(rows), 0))], False: []}
+        features: dict[bool, list[Feature]] = {True: [], False: []}
+        for part in self._unfitted_parts(rows):
+            block, named = part.fit_transform(rows, targets)
+            if named:
+                self.parts_.append(part)
+                blocks[part.gives_measures].append(block)
+                features[part.gives_measures] += named
+        measures = np.hstack(blocks[True])
+        self._learn_measures(measures, targets.weight)
+        self._name_outputs(features[True], features[False])
+        return self._assembled(measures, blocks[False])
 
-    def transform(self, X: pd.DataFrame | Columnar) -> NDArray[Any]:
+    def transform(self, X: pd.DataFrame | Columnar) -> Matrix:
         rows = self._columnar(X)
-        positions = [code.positions(rows.levels[code.column]) for code in self.codes_]
-        summaries = [code.summaries[at] for code, at in zip(self.codes_, positions, strict=True)]
-        return self._assembled(rows, np.hstack([rows.numbers, *summaries]), positions)
-
-    def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
-        return np.array(self.names_, dtype=object)
+        measures = [part.transform(rows) for part in self.parts_ if part.gives_measures]
+        indicators = [part.transform(rows) for part in self.parts_ if not part.gives_measures]
+        return self._assembled(np.hstack([np.empty((len(rows), 0)), *measures]), indicators)
 
     @property
-    def names_(self) -> list[str]:
-        return str(self.joined_names_).split("\0")
+    def width(self) -> int:
+        return len(self.centres_)
+
+    def fingerprint(self) -> str:
+        """Equal for fitted encoders that give the same matrix."""
+        return str(joblib.hash({k: v for k, v in vars(self).items() if k != "columns"}))
+
+    def seconds(self, rows: int, width: int) -> float:
+        """The work of one fit that gives `width` features, in seconds of a reference core."""
+        return width * (1e-4 + rows * 2e-8)
+
+    def microseconds(self) -> float:
+        """The work of encoding one row of a batch."""
+        return self.width * (0.05 if self.view == "smooth" else 0.02)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Matrix:
+        return np.array(str(self.joined_names_).split("\0"), dtype=object)
+
+    def by_column(self, values: Matrix) -> Matrix:
+        """Sum (..., features) to (..., columns). A feature of several columns is split evenly."""
+        features, columns = self.sources_
+        shares = 1 / np.bincount(features)[features]
+        shape = (self.width, len(self.columns))
+        return np.asarray(values @ csr_array((shares, (features, columns)), shape))
+
+    @property
+    def source_positions_(self) -> Matrix:
+        return np.asarray(self.sources_[1, np.unique(self.sources_[0], return_index=True)[1]])
+
+    @property
+    def codes_(self) -> list[TargetMeans]:
+        return [part for part in self.parts_ if isinstance(part, TargetMeans)]
 
     def _columnar(self, X: pd.DataFrame | Columnar) -> Columnar:
         return X if isinstance(X, Columnar) else columnar(X, self.columns)
 
-    def _centred(self, y: NDArray[Any]) -> NDArray[Any]:
-        """The target, or indicators of its commonest classes, with mean zero."""
-        if self.task == "regression":
-            return np.asarray((y - y.mean())[:, None] / (y.std() or 1))
-        classes, counts = np.unique(y, return_counts=True)
-        kept = 1 if len(classes) <= 2 else MOST_ENCODED_CLASSES
-        indicators = y[:, None] == classes[np.argsort(-counts, kind="stable")[:kept]]
-        return np.asarray(indicators - indicators.mean(axis=0))
+    def _unfitted_parts(self, rows: Columnar) -> list[ColumnEncoder]:
+        share = max(2, MOST_INDICATORS // max(len(rows.labelled), 1))
+        texts = {spec.name for spec in self.columns if spec.type == "text"}
+        parts: list[ColumnEncoder] = [Numbers(), TargetMeans(min(self.means_from, share))]
+        for column, name in enumerate(rows.labelled):
+            parts.append(Indicators([column], min(self.indicators, share)))
+            if name in texts:
+                parts.append(Words(column, min(self.words, share)))
+        return parts
 
-    def _learn_measures(self, measures: NDArray[Any]) -> None:
+    def _targets(self, rows: int, y: Any, units: Matrix | None, weight: Matrix | None) -> Targets:
+        units = pd.util.hash_array(np.arange(rows)) if units is None else units
+        weight = np.ones(rows) if weight is None else weight
+        # Whole weights count rows. Of others, only the ratios mean anything.
+        weight = weight / weight.mean() if (weight % 1).any() else weight
+        if y is None or self.task is None:
+            return Targets(np.empty((rows, 0)), units, weight)
+        values = np.asarray(y)[:, None]
+        if self.task == "regression":
+            mean, deviation = _moments(values, weight)
+            return Targets((values - mean) / deviation, units, weight)
+        classes, positions = np.unique(y, return_inverse=True)
+        commonest = np.argsort(-np.bincount(positions, weight), kind="stable")
+        values = values == classes[commonest[: 1 if len(classes) <= 2 else MOST_ENCODED_CLASSES]]
+        return Targets(values - np.average(values, 0, weight), units, weight)
+
+    def _learn_measures(self, measures: Matrix, weight: Matrix) -> None:
         blank = np.isnan(measures)
         lowest, highest = np.fmin.reduce(measures), np.fmax.reduce(measures)
         self.varying_ = np.flatnonzero(highest > lowest)
@@ -117,10 +164,8 @@ class Encoder(TransformerMixin, BaseEstimator):
         patterns = {np.packbits(blank[:, j]).tobytes(): j for j in flagged[::-1]}
         self.flagged_ = np.array(sorted(patterns.values()), dtype=np.intp)
 
-        sample = measures[:: max(1, len(measures) // ROWS_FOR_QUANTILES), self.varying_]
-        ordered, known = np.sort(sample, axis=0), (~np.isnan(sample)).sum(axis=0)
-        at = (np.linspace(0, 1, QUANTILES)[:, None] * np.maximum(known - 1, 0)).round().astype(int)
-        quantiles = np.take_along_axis(ordered, at, axis=0)
+        some = slice(None, None, max(1, len(measures) // ROWS_FOR_QUANTILES))
+        quantiles = _quantiles(measures[some, self.varying_], weight[some])
         quantiles = np.where(np.isnan(quantiles), lowest[self.varying_], quantiles)
         quantiles[0], quantiles[-1] = lowest[self.varying_], highest[self.varying_]
         self.medians_ = quantiles[QUANTILES // 2]
@@ -130,11 +175,9 @@ class Encoder(TransformerMixin, BaseEstimator):
         # Single precision keeps the detail of a large value only around zero.
         self.means_, self.deviations_ = self.medians_, np.ones(len(self.varying_))
         if self.view != "trees":
-            filled = self._filled(measures)
-            self.means_, self.deviations_ = filled.mean(axis=0), filled.std(axis=0)
-            self.deviations_[self.deviations_ == 0] = 1
+            self.means_, self.deviations_ = _moments(self._filled(measures), weight)
 
-    def _filled(self, measures: NDArray[Any]) -> NDArray[Any]:
+    def _filled(self, measures: Matrix) -> Matrix:
         filled = measures.take(self.varying_, axis=1)
         if self.view != "trees":
             np.copyto(filled, self.medians_, where=np.isnan(filled))
@@ -142,40 +185,53 @@ class Encoder(TransformerMixin, BaseEstimator):
             filled[:, j] = np.interp(filled[:, j], knots, heights)
         return filled
 
-    def _name_outputs(self, names: list[str], sources: list[str]) -> None:
-        outputs = [(names[j], sources[j]) for j in self.varying_]
-        outputs += [(f"{sources[j]} is blank", sources[j]) for j in self.flagged_]
-        outputs += [(name, code.column) for code in self.codes_ for name in code.indicator_names]
+    def _name_outputs(self, measures: list[Feature], indicators: list[Feature]) -> None:
+        outputs = [measures[j] for j in self.varying_]
+        blanks = [measures[j].sources for j in self.flagged_]
+        outputs += [Feature(f"{' or '.join(of)} is blank", of) for of in blanks] + indicators
         # With nothing that varies, one column of zeros lets an estimator fit its intercept.
-        outputs = outputs or [("nothing", self.columns[0].name)]
+        outputs = outputs or [Feature("nothing", (self.columns[0].name,))]
         position = {spec.name: j for j, spec in enumerate(self.columns)}
         # One string and one array store far quicker than thousands of list items.
         self.joined_names_ = "\0".join(name.replace("\0", " ") for name, _ in outputs)
-        self.source_positions_ = np.array([position[source] for _, source in outputs])
+        links = [(j, position[name]) for j, (_, of) in enumerate(outputs) for name in of]
+        self.sources_ = np.array(links).T
         rest = len(outputs) - len(self.varying_)
         self.centres_ = np.append(self.means_, np.zeros(rest))
         self.scales_ = np.append(self.deviations_, np.ones(rest))
 
-    def _assembled(
-        self, rows: Columnar, measures: NDArray[Any], positions: list[NDArray[Any]]
-    ) -> NDArray[Any]:
-        kind = np.float32 if self.view == "trees" else np.float64
-        matrix = np.zeros((len(rows), len(self.centres_)), dtype=kind)
+    def _assembled(self, measures: Matrix, indicators: list[Matrix]) -> Matrix:
         filled = self._filled(measures)
         filled -= self.means_
         filled /= self.deviations_
-        start = len(self.varying_)
-        matrix[:, :start] = filled.clip(-1e30, 1e30, out=filled)
-        matrix[:, start : start + len(self.flagged_)] = np.isnan(measures[:, self.flagged_])
-        start += len(self.flagged_)
-        for code, at in zip(self.codes_, positions, strict=True):
-            end = start + len(code.shown) + len(code.words)
-            code.write_indicators(rows.levels[code.column], at, matrix[:, start:end])
-            start = end
+        filled.clip(-1e30, 1e30, out=filled)
+        blocks = [filled, np.isnan(measures[:, self.flagged_]), *indicators]
+        width = sum(block.shape[1] for block in blocks)
+        kind = np.float32 if self.view == "trees" else np.float64
+        matrix = np.zeros((len(measures), self.width), dtype=kind)
+        np.concatenate(blocks, axis=1, out=matrix[:, :width])
         return matrix
 
 
-def _gentle_curves(quantiles: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+def _moments(values: Matrix, weight: Matrix) -> tuple[Matrix, Matrix]:
+    """Each column's mean and standard deviation, which is 1 where nothing varies."""
+    mean = np.average(values, 0, weight)
+    deviation = np.sqrt(np.average((values - mean) ** 2, 0, weight))
+    return mean, np.where(deviation > 0, deviation, 1)
+
+
+def _quantiles(values: Matrix, weight: Matrix) -> Matrix:
+    """(QUANTILES, columns): the nearest known values, with a row repeated `weight` times."""
+    order = np.argsort(values, axis=0)
+    passed, known = weight[order].cumsum(axis=0), weight @ ~np.isnan(values)
+    ranks = (np.linspace(0, 1, QUANTILES)[:, None] * np.maximum(known - 1, 0)).round()
+    at = np.empty(ranks.shape, dtype=np.intp)
+    for j in range(values.shape[1]):
+        at[:, j] = order[:, j].take(passed[:, j].searchsorted(ranks[:, j], "right"), mode="clip")
+    return np.take_along_axis(values, at, axis=0)
+
+
+def _gentle_curves(quantiles: Matrix) -> tuple[Matrix, Matrix]:
     """For each column, a rising curve halfway between its own scale and its normal scores."""
     normal = ndtri((np.arange(QUANTILES) + 0.15) / (QUANTILES - 0.7))
     knots = np.ascontiguousarray(quantiles.T)
