@@ -9,7 +9,7 @@ from foldwise.core.findings import Finding
 from foldwise.core.training import Training
 from foldwise.core.wording import number
 from foldwise.steps.evaluation.results import Estimate, Rival
-from foldwise.steps.problem.requirements import parse_requirement
+from foldwise.steps.problem.requirements import requirements_of
 
 FEWEST_CASES = 8
 FEWEST_OF_A_CLASS = 2
@@ -133,8 +133,7 @@ def _against_rule(measured: HoldoutScores) -> Iterator[Condition]:
 
 def _requirements(measured: HoldoutScores) -> Iterator[Condition]:
     training = measured.training
-    for text in training.options.require:
-        requirement = parse_requirement(text, training.target.task)
+    for requirement in requirements_of(training.options, training.target.task):
         score = measured.scores[requirement.metric.name]
         found = f"{requirement.metric.title} is {number(score.value)} on the hold-out"
         if requirement.met_by(score.value):

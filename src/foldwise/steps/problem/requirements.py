@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from foldwise.core.errors import InputError
 from foldwise.core.metrics import Metric, metric_named
+from foldwise.core.model_options import ModelOptions
 
 COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 PATTERN = re.compile(r"\s*([\w -]+?)\s*(>=|<=|>|<)\s*(-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*")
@@ -22,6 +23,10 @@ class Requirement:
 
     def met_by(self, score: float | None) -> bool:
         return score is not None and bool(COMPARISONS[self.comparison](score, self.bound))
+
+
+def requirements_of(options: ModelOptions, task: str) -> list[Requirement]:
+    return [parse_requirement(text, task) for text in options.require]
 
 
 def parse_requirement(text: str, task: str) -> Requirement:

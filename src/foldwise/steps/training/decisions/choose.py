@@ -12,7 +12,7 @@ from foldwise.core.sampling import weighted_sample
 from foldwise.core.training import Rows, Training
 from foldwise.runtime.blend import Blend
 from foldwise.runtime.decision import USUAL_THRESHOLD, Decision
-from foldwise.steps.problem.requirements import Requirement, parse_requirement
+from foldwise.steps.problem.requirements import Requirement, requirements_of
 from foldwise.steps.selection.leaderboard import Leaderboard
 from foldwise.steps.training.decisions.calibration import choose_calibration
 from foldwise.steps.training.decisions.conformal import fit_intervals
@@ -88,7 +88,7 @@ def _with_threshold(
     decision: Decision, training: Training, rows: Rows, probabilities: Array, blend: Blend | None
 ) -> tuple[Decision, list[Finding]]:
     options, positive = training.options, training.target.positive
-    parsed = [parse_requirement(text, "binary") for text in options.require]
+    parsed = requirements_of(options, "binary")
     requirements = [requirement for requirement in parsed if requirement.metric.uses_threshold]
     ascending = sorted(requirements, key=lambda requirement: requirement.bound)
     required = {r.metric: r.bound for r in ascending if isinstance(r.metric, ConfusionMetric)}
