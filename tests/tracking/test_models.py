@@ -138,6 +138,9 @@ def test_plain_mlflow_takes_a_file_whose_header_was_tidied(shared_prefect, tmp_p
     ).model_uri
     with model_folder(Workspace(tmp_path), uri) as (folder, _):
         plain = mlflow.pyfunc.load_model(folder)
+    outputs = [(column.name, column.type.name) for column in plain.metadata.get_output_schema()]
+    probabilities = [("probability_no", "double"), ("probability_yes", "double")]
+    assert outputs == [("prediction", "string"), *probabilities]
     expected = plain.get_raw_model().predict(mixed_table(200))
     for rows in (pd.read_csv(data), mixed_table(200)):
         pd.testing.assert_frame_equal(plain.predict(rows), expected)

@@ -45,8 +45,6 @@ def test_own_servers(trained, tmp_path, bare_environment, monkeypatch):
         "PREFECT_API_AUTH_STRING": login,
         "AWS_SECRET_ACCESS_KEY": PASSWORDS["s3"],
     }
-    for library in ("mlflow", "prefect"):  # spares each server its migrations
-        Workspace(servers).create_database(servers / f"{library}.db", library)
     scripts = Path(sys.executable).parent
     mlflow = [scripts / "mlflow", "server", "--workers", 1, "--port", mlflow_port]
     prefect = [scripts / "prefect", "server", "start", "--no-ui", "--port", prefect_port]

@@ -7,17 +7,21 @@ of a released format is never written again.
 import json
 import shutil
 import tarfile
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import mlflow.pyfunc
 import numpy as np
 import pandas as pd
 import pytest
 
 from foldwise import InputError, Problem
+from foldwise.cli.entry import outcome_of
+from foldwise.flows import modelling_flow
 from foldwise.process import run_process
 from foldwise.runtime.storage import FORMAT_VERSION, MANIFEST, save_model
-from foldwise.tracking.models import load_model
+from foldwise.tracking.models import load_model, model_folder
 from foldwise.tracking.pyfunc import STORED
 from foldwise.tracking.workspace import Workspace
 
@@ -33,12 +37,12 @@ FAMILIES = {
 }
 
 
-def fixture_of(version):
-    return FIXTURES / f"models_format_{version}.tar.xz"
+def fixture_of(version, kind="models"):
+    return FIXTURES / f"{kind}_format_{version}.tar.xz"
 
 
-def unpacked(version, folder):
-    with tarfile.open(fixture_of(version)) as archive:
+def unpacked(version, folder, kind="models"):
+    with tarfile.open(fixture_of(version, kind)) as archive:
         archive.extractall(folder, filter="data")
     return folder
 
@@ -51,6 +55,43 @@ def test_a_stored_model_predicts_as_it_did(version, tmp_path):
         model, _ = load_model(Workspace(tmp_path), str(folder / family))
         expected = pd.read_csv(folder / family / "expected.csv")
         pd.testing.assert_frame_equal(model.predict(rows), expected, check_dtype=False, atol=1e-4)
+
+
+@pytest.fixture
+def released(tmp_path):
+    """A workspace that release 0.1.0 made, with what its `runs` and `predict` printed.
+
+    Version 1, the champion, is a default blend, and version 2 a refitted support vector machine.
+    The table has numbers, a category, a date and text.
+    """
+    return unpacked(1, tmp_path, "workspace")
+
+
+def test_a_released_workspace_lists_and_predicts_as_it_did(released):
+    here, data = ["--workspace", str(released)], released / "customers.csv"
+    expected = pd.read_csv(released / "expected.csv")
+    output = released / "today.csv"
+    assert outcome_of(["predict", "customers", str(data), "--output", str(output), *here]).data
+    pd.testing.assert_frame_equal(pd.read_csv(output), expected, atol=1e-6)
+
+    then = json.loads((released / "runs.json").read_text())["runs"]
+    now = outcome_of(["runs", *here]).data["runs"]
+    for old, new in zip(then, now, strict=True):
+        assert datetime.fromisoformat(old.pop("started")) == datetime.fromisoformat(new["started"])
+        assert old == {key: new[key] for key in old}
+
+    with model_folder(Workspace(released), "customers") as (folder, _):
+        plain = mlflow.pyfunc.load_model(folder).predict(pd.read_csv(data))
+    pd.testing.assert_frame_equal(plain, expected[plain.columns], atol=1e-6)
+    assert outcome_of(["promote", "customers", "2", *here]).data["previous_version"] == 1
+
+
+def test_a_new_run_is_compared_with_a_released_champion(released, shared_prefect):
+    data = released / "customers.csv"
+    result = modelling_flow(Problem(data=data, target="left", models="svm", workspace=released))
+    champion = json.loads((released / "runs.json").read_text())["runs"][-1]
+    assert (result.promotion.version, result.promotion.rows) == (3, result.rows.test)
+    assert result.promotion.champion_score == pytest.approx(champion["scores"]["test"])
 
 
 def test_a_newer_or_damaged_model_is_refused_clearly(tmp_path):

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from foldwise.core.errors import InputError
-from foldwise.schemas.__main__ import migrated_schema
-from foldwise.tracking.store import prepare_store
-from foldwise.tracking.workspace import SCHEMAS, Workspace, replacing
+from foldwise.tracking.store import open_store, prepare_store
+from foldwise.tracking.workspace import Workspace, replacing
+from processes import names_in
 
 
 def test_naming_a_workspace_touches_nothing(tmp_path):
@@ -75,14 +75,9 @@ def test_a_damaged_store_is_named(tmp_path):
         prepare_store(workspace)
 
 
-def described(sql):
-    """Tables, indexes and rows, but for the order of constraints, which varies between runs."""
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.executescript(sql)
-        return sorted(sorted(line.replace(",", " ").split()) for line in database.iterdump())
-
-
-@pytest.mark.parametrize("library", ["mlflow", "prefect"])
-def test_the_stored_schema_is_what_the_migrations_make(library):
-    stored = (SCHEMAS / f"{library}.sql").read_text()
-    assert described(stored) == described(migrated_schema(library)), "python -m foldwise.schemas"
+def test_a_new_store_keeps_nothing_under_the_current_folder(tmp_path):
+    workspace = Workspace(tmp_path)
+    with open_store(workspace) as store:
+        [default] = store.client.search_experiments()
+    assert default.artifact_location == (workspace.artifacts / "0").as_uri()
+    assert names_in(workspace.home) == ["locks", "mlflow.db", "workspace.json"]

@@ -1,68 +1,53 @@
-"""Log a model, and find one again by its name or URI."""
+"""Find a model by its name or URI, and load it."""
 
-import os
 import re
 import shutil
-import sqlite3
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from json import JSONDecodeError
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import unquote, urlparse
 from zipfile import BadZipFile
 
 from foldwise.core.credentials import redacted
 from foldwise.core.errors import InputError
+from foldwise.tracking import internals
 from foldwise.tracking.liveness import scratch_folder
-from foldwise.tracking.pyfunc import STORED, save_pyfunc
+from foldwise.tracking.pyfunc import STORED
 from foldwise.tracking.registry import CHAMPION, champion_of, no_champion
 from foldwise.tracking.store import (
     Store,
+    has_store,
     open_store,
-    own_uri,
-    prepare_store,
-    relocated,
+    own_folder,
+    read_own,
+    reads_directly,
     require_store,
-    tracking_uri,
 )
 from foldwise.tracking.workspace import Workspace
 
 if TYPE_CHECKING:
     from foldwise.runtime.model import Model
-    from foldwise.tracking.runs import Run
 
 
 @dataclass(frozen=True)
-class LoggedModel:
+class Champion:
+    version: int
     uri: str
-    bytes: int
+    run_id: str
 
 
-def log_model(
-    run: "Run", model: "Model", name: str, extra_files: Mapping[str, str | Path], folder: Path
-) -> LoggedModel:
-    from mlflow.entities import LoggedModelOutput
-
-    client = run.store.client
-    model_id = client.create_logged_model(run.experiment_id, name, run.id).model_id
-    try:
-        save_pyfunc(model, folder, run.id, model_id)
-        for file_name, content in extra_files.items():
-            data = content.read_bytes() if isinstance(content, Path) else content.encode()
-            (folder / file_name).write_bytes(data)
-        client.log_model_artifacts(model_id, str(folder))
-    except Exception:
-        client.finalize_logged_model(model_id, "FAILED")
-        raise
-    client.finalize_logged_model(model_id, "READY")
-    client.log_outputs(run.id, [LoggedModelOutput(model_id, step=0)])
-    return LoggedModel(f"models:/{model_id}", folder_bytes(folder / STORED))
-
-
-def folder_bytes(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+def current_champion(workspace: Workspace, name: str) -> Champion | None:
+    """The version that a name's champion is now. Cheap enough to poll."""
+    if not has_store(workspace):
+        return None
+    if reads_directly(workspace):
+        row = read_own(workspace, internals.ALIASED_VERSION, name, CHAMPION)
+        return Champion(*row) if row else None
+    with open_store(workspace) as store:
+        found = champion_of(store, name)
+    return Champion(found.number, found.uri, found.run_id) if found else None
 
 
 def load_model(workspace: Workspace, reference: str) -> tuple["Model", str]:
@@ -118,7 +103,7 @@ def _downloaded(store: Store, uri: str, folder: Path) -> Path:
     from mlflow.exceptions import MlflowException
 
     try:
-        with store.as_default():
+        with internals.default_store(store.uri):
             return Path(download_artifacts(uri, dst_path=str(folder)))
     except (MlflowException, FileNotFoundError) as error:
         raise InputError(
@@ -128,32 +113,11 @@ def _downloaded(store: Store, uri: str, folder: Path) -> Path:
 
 
 def _in_own_store(workspace: Workspace, reference: str) -> tuple[Path, str] | None:
-    """Look up the usual references directly.
-
-    This saves a prediction the import of MLflow, and works in a read-only copy of a workspace.
-    """
-    if tracking_uri(workspace) != own_uri(workspace) or os.environ.get("MLFLOW_REGISTRY_URI"):
+    """The folder and URI of a champion or a logged model, found without MLflow."""
+    if not reads_directly(workspace):
         return None
     name = reference.removeprefix("models:/").removesuffix(f"@{CHAMPION}")
-    if reference == f"models:/{name}":
-        query = (
-            "SELECT artifact_location, 'models:/' || model_id FROM logged_models"
-            " WHERE model_id = :name AND lifecycle_stage = 'active'"
-        )
-    else:
-        query = (
-            "SELECT storage_location, source FROM model_versions"
-            " JOIN registered_model_aliases USING (name, version)"
-            " WHERE name = :name AND alias = :alias"
-        )
-    with (
-        workspace.explaining_faults(),
-        closing(sqlite3.connect(workspace.database, timeout=30)) as database,
-    ):
-        row = database.execute(query, {"name": name, "alias": CHAMPION}).fetchone()
-    if row is None or not row[0].startswith("file:"):
-        return None
-    if (location := relocated(row[0], workspace)) != row[0]:
-        with suppress(InputError):  # a read-only copy cannot be mended, and need not be
-            prepare_store(workspace)
-    return Path(unquote(urlparse(location).path)), row[1]
+    if reference != f"models:/{name}" and (champion := current_champion(workspace, name)):
+        reference = champion.uri
+    folder = own_folder(workspace, internals.LOGGED_MODEL, reference.removeprefix("models:/"))
+    return (folder, reference) if folder else None

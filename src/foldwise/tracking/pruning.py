@@ -9,12 +9,12 @@ from typing import Any
 
 from foldwise.core.errors import unknown_name
 from foldwise.tracking import registry
-from foldwise.tracking.models import folder_bytes
+from foldwise.tracking.internals import artifact_repository
 from foldwise.tracking.promotion.exposure import FILE_NAME as EXPOSURE_FILE
 from foldwise.tracking.registry import Version
 from foldwise.tracking.runs import KIND_TAG
 from foldwise.tracking.store import Store, all_pages, has_store, open_store
-from foldwise.tracking.workspace import Workspace
+from foldwise.tracking.workspace import Workspace, folder_bytes
 
 
 @dataclass(frozen=True)
@@ -106,9 +106,7 @@ def _spared(store: Store, name: str, versions: list[Version]) -> set[str]:
 
 
 def _files(store: Store, location: str) -> Any:
-    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-
-    return get_artifact_repository(location, tracking_uri=store.uri)
+    return artifact_repository(location, store.uri)
 
 
 def _bytes(files: Any, folder: str | None = None) -> int:

@@ -1,9 +1,9 @@
 """Write a model as a folder that plain MLflow can load anywhere."""
 
-import json
-import platform
 import shutil
+import warnings
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -12,74 +12,65 @@ if TYPE_CHECKING:
 PACKAGE = Path(__file__).parents[1]
 LOADER = "foldwise_model"
 STORED = Path("data", "model")
+# MLflow's names for NumPy's kinds. Any other is a string.
+COLUMN_TYPES = {"f": "double", "i": "long", "u": "long", "b": "boolean", "M": "datetime"}
 
 
 def save_pyfunc(
     model: "Model", folder: Path, run_id: str | None = None, model_id: str | None = None
 ) -> Path:
-    """`mlflow.pyfunc.save_model` would copy every file again, and read the file list of every
-    installed package to check requirements that were just taken from them."""
+    """`folder` is empty or absent, and its parent exists."""
     import mlflow.pyfunc
     from mlflow.models import Model as Description
 
     from foldwise.runtime.storage import requirements, save_model
 
-    save_model(model, folder / STORED)
-    _write_code(folder / "code")
-    _write_environment(folder, [f"mlflow=={mlflow.__version__}", *requirements(model)])
-    description = Description(run_id=run_id, model_id=model_id, signature=_signature(model))
-    mlflow.pyfunc.add_to_model(
-        description,
-        loader_module=LOADER,
-        data=STORED.as_posix(),
-        code="code",
-        conda_env="conda.yaml",
-        python_env="python_env.yaml",
-    )
-    description.save(folder / "MLmodel")
+    with TemporaryDirectory(dir=folder.parent) as name, warnings.catch_warnings():
+        # MLflow asks for an input example, which would put a user's row in the model.
+        warnings.filterwarnings("ignore", ".*input example")
+        parts = Path(name)
+        save_model(model, parts / STORED.name)
+        mlflow.pyfunc.save_model(
+            folder,
+            loader_module=LOADER,
+            data_path=parts / STORED.name,
+            code_paths=_gather_code(parts),
+            mlflow_model=Description(run_id=run_id, model_id=model_id),
+            signature=_signature(model),
+            pip_requirements=[f"mlflow=={mlflow.__version__}", *requirements(model)],
+        )
     return folder
 
 
-def _write_code(folder: Path) -> None:
-    shipped = folder / "shipped" / "foldwise"
+def _gather_code(folder: Path) -> list[str]:
+    shipped = folder / "shipped"
     # The estimators are small, and a model may hold one at any depth, so they always go along.
-    for part in ("runtime", "estimators"):
-        (shipped / part).mkdir(parents=True)
+    for source in [*PACKAGE.glob("runtime/**/*.py"), *PACKAGE.glob("estimators/**/*.py")]:
         # Not copytree: it would pass on the modes of a read-only installation.
-        for source in (PACKAGE / part).glob("*.py"):
-            shutil.copyfile(source, shipped / part / source.name)
-    (shipped / "__init__.py").touch()
-    shutil.copyfile(PACKAGE / "tracking" / "pyfunc_loader.py", folder / f"{LOADER}.py")
-
-
-def _write_environment(folder: Path, packages: list[str]) -> None:
-    python = platform.python_version()
-    environments = {
-        "python_env.yaml": {
-            "python": python,
-            "build_dependencies": ["pip"],
-            "dependencies": ["-r requirements.txt"],
-        },
-        "conda.yaml": {
-            "name": "mlflow-env",
-            "channels": ["conda-forge"],
-            "dependencies": [f"python={python}", "pip", {"pip": packages}],
-        },
-    }
-    for name, environment in environments.items():
-        (folder / name).write_text(json.dumps(environment, indent=2))  # JSON is YAML
-    (folder / "requirements.txt").write_text("".join(f"{package}\n" for package in packages))
+        copy = shipped / "foldwise" / source.relative_to(PACKAGE)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, copy)
+    (shipped / "foldwise" / "__init__.py").touch()
+    loader = shutil.copyfile(PACKAGE / "tracking" / "pyfunc_loader.py", folder / f"{LOADER}.py")
+    return [str(shipped), str(loader)]
 
 
 def _signature(model: "Model") -> Any:
-    """MLflow enforces it before the model sees a cell, so it leaves the types to the model, and
-    lets a column whose header was tidied come under either name."""
+    """The columns in and out. MLflow enforces the inputs before the model sees a cell, so their
+    types are left to the model, and a column whose header was tidied may come under either name.
+    """
+    import pandas as pd
     from mlflow.models import ModelSignature
     from mlflow.types.schema import AnyType, ColSpec, Schema
 
     written_as = model.layout.get("written_as", {})
-    columns: list[Any] = []
+    inputs: list[Any] = []
     for column in model.columns:
         names = dict.fromkeys([column.name, written_as.get(column.name) or column.name])
-        columns += [ColSpec(AnyType(), name, required=len(names) == 1) for name in names]
-    return ModelSignature(Schema(columns))
+        inputs += [ColSpec(AnyType(), name, required=len(names) == 1) for name in names]
+    added = model.predict(pd.DataFrame(columns=[column.name for column in model.columns]))
+    outputs: list[Any] = [
+        ColSpec(COLUMN_TYPES.get(dtype.kind, "string"), name)
+        for name, dtype in added.dtypes.items()
+    ]
+    return ModelSignature(Schema(inputs), Schema(outputs))

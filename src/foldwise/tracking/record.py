@@ -18,8 +18,7 @@ from foldwise.steps.data.dataset import Dataset
 from foldwise.steps.preprocessing.validation import BrokenConstraint
 from foldwise.steps.problem.problem import Problem
 from foldwise.steps.selection.leaderboard import BLEND, Entry
-from foldwise.tracking.models import LoggedModel
-from foldwise.tracking.runs import Run, as_code_block
+from foldwise.tracking.runs import LoggedModel, Run, as_code_block
 
 ROWS_FOR_TIMING = 200
 MOST_CHILD_RUNS = 30

@@ -8,6 +8,7 @@ from typing import Any
 
 from foldwise.core.errors import InputError, unknown_name
 from foldwise.tracking.entries import texts
+from foldwise.tracking.internals import default_store
 from foldwise.tracking.store import (
     Store,
     all_pages,
@@ -109,7 +110,7 @@ def register(
     if _registered(store, name) is None:
         with unless_it_exists():
             store.client.create_registered_model(name, texts({TARGET_TAG: tags[TARGET_TAG]}))
-    with store.as_default():
+    with default_store(store.uri):
         entity = store.client.create_model_version(
             name,
             uri,

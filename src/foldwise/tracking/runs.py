@@ -3,7 +3,7 @@
 import json
 import shutil
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -15,9 +15,9 @@ from foldwise.core.credentials import redacted
 from foldwise.core.errors import InputError
 from foldwise.tracking.entries import Histories, Values, batch, texts
 from foldwise.tracking.liveness import abandoned_folders, scratch_folder
-from foldwise.tracking.models import LoggedModel, log_model
+from foldwise.tracking.pyfunc import COLUMN_TYPES, STORED, save_pyfunc
 from foldwise.tracking.store import Store, all_pages, open_store
-from foldwise.tracking.workspace import Workspace
+from foldwise.tracking.workspace import Workspace, folder_bytes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,6 +30,12 @@ PROCESS_TAG = "foldwise.process"
 FLOW_RUN_TAG = "prefect.flow_run_id"
 KILLED_CAUSE = "The process was killed, or could not record how the run ended."
 MOST_DESCRIBED_COLUMNS = 200
+
+
+@dataclass(frozen=True)
+class LoggedModel:
+    uri: str
+    bytes: int
 
 
 @dataclass(frozen=True)
@@ -96,10 +102,9 @@ class Run:
         """Show the data in MLflow's Dataset column. MLflow's own digest would miss late rows."""
         from mlflow.entities import Dataset, DatasetInput, InputTag
 
-        kinds = {"f": "double", "i": "long", "u": "long", "b": "boolean", "M": "datetime"}
         columns = [
-            {"name": str(column), "type": kinds.get(dtype.kind, "string"), "required": False}
-            for column, dtype in list(frame.dtypes.items())[:MOST_DESCRIBED_COLUMNS]
+            {"name": str(name), "type": COLUMN_TYPES.get(dtype.kind, "string"), "required": False}
+            for name, dtype in list(frame.dtypes.items())[:MOST_DESCRIBED_COLUMNS]
         ]
         place = str(source) if isinstance(source, Path | str) else "<DataFrame>"
         dataset = Dataset(
@@ -115,15 +120,21 @@ class Run:
         with self.store.workspace.lock("datasets"):
             self.store.client.log_inputs(self.id, [DatasetInput(dataset, [context])])
 
-    def log_model(
-        self,
-        model: "Model",
-        name: str = "model",
-        extra_files: Mapping[str, str | Path] | None = None,
-    ) -> LoggedModel:
-        """`extra_files` maps a name in the model's folder to its text, or to a file to copy."""
+    def log_model(self, model: "Model", name: str = "model") -> LoggedModel:
+        from mlflow.entities import LoggedModelOutput
+
+        client = self.store.client
+        model_id = client.create_logged_model(self.experiment_id, name, self.id).model_id
         with TemporaryDirectory(dir=self.scratch) as staging:
-            return log_model(self, model, name, extra_files or {}, Path(staging))
+            try:
+                folder = save_pyfunc(model, Path(staging, name), self.id, model_id)
+                client.log_model_artifacts(model_id, str(folder))
+            except Exception:
+                client.finalize_logged_model(model_id, "FAILED")
+                raise
+            client.finalize_logged_model(model_id, "READY")
+            client.log_outputs(self.id, [LoggedModelOutput(model_id, step=0)])
+            return LoggedModel(f"models:/{model_id}", folder_bytes(folder / STORED))
 
 
 @contextmanager

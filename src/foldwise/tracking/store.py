@@ -2,19 +2,18 @@
 
 import logging
 import os
-import sqlite3
-import threading
-import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlparse
 from uuid import uuid4
 
 from foldwise.core.credentials import redacted
 from foldwise.core.errors import InputError
+from foldwise.tracking import internals
 from foldwise.tracking.workspace import Workspace, causes
 
 if TYPE_CHECKING:
@@ -28,21 +27,12 @@ MLFLOW_DEFAULTS = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     # It would print the server's address, credentials included.
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    # It would copy the current folder's pyproject.toml and uv.lock into each model.
+    "MLFLOW_UV_AUTO_DETECT": "false",
 }
-# MLflow stores these as absolute paths.
-LOCATIONS = [
-    ("experiments", "artifact_location"),
-    ("runs", "artifact_uri"),
-    ("logged_models", "artifact_location"),
-    ("model_versions", "storage_location"),
-    ("model_versions", "source"),
-]
 # Without it, the UI opens an experiment as one of language models.
 EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
 ARTIFACTS = "/mlruns/artifacts/"
-
-# While one thread has MLflow's default store changed, the environment says so too.
-_default_store = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -54,20 +44,6 @@ class Store:
     @property
     def is_own(self) -> bool:
         return self.uri == own_uri(self.workspace)
-
-    @contextmanager
-    def as_default(self) -> Iterator[None]:
-        """MLflow resolves a `models:/` URI in its default store, whichever client is asked."""
-        from mlflow.tracking._tracking_service.utils import _use_tracking_uri
-
-        with _default_store:
-            given = os.environ.get("MLFLOW_TRACKING_URI")
-            try:
-                with _use_tracking_uri(self.uri):
-                    yield
-            finally:
-                if given:  # MLflow has unset it
-                    os.environ["MLFLOW_TRACKING_URI"] = given
 
     def experiment_id(self, name: str) -> str:
         """The experiment is created on first use."""
@@ -95,7 +71,7 @@ def own_uri(workspace: Workspace) -> str:
 
 def tracking_uri(workspace: Workspace) -> str:
     """The store's address. It may hold credentials, so it is never shown or logged as it is."""
-    with _default_store:
+    with internals.default_store_lock:
         given = os.environ.get("MLFLOW_TRACKING_URI")
     if not given:
         return own_uri(workspace)
@@ -123,40 +99,87 @@ def prepare_store(workspace: Workspace) -> str:
     workspace.check_format()
     uri = tracking_uri(workspace)
     if uri == own_uri(workspace):
-        if not workspace.database.exists():
-            workspace.prepare()
         with workspace.explaining_faults():
-            workspace.create_database(workspace.database, "mlflow")
-            _settle_in(workspace)
+            if not workspace.database.exists():
+                _create_database(workspace)
+            internals.rewrite_locations(workspace.database, lambda old: relocated(old, workspace))
         with suppress(OSError):  # the user's own mlflow.db is there, or links are not possible
             (workspace.root / "mlflow.db").symlink_to("mlruns/mlflow.db")
     return uri
 
 
+def reads_directly(workspace: Workspace) -> bool:
+    """Whether runs and registry are both in the workspace's own database.
+
+    Reading that directly saves the import of MLflow, and works in a read-only copy.
+    """
+    registry = os.environ.get("MLFLOW_REGISTRY_URI")
+    return not registry and tracking_uri(workspace) == own_uri(workspace)
+
+
+def read_own(workspace: Workspace, query: str, *values: str) -> Any:
+    with workspace.explaining_faults():
+        return internals.read_row(workspace.database, query, *values)
+
+
+def own_folder(workspace: Workspace, query: str, key: str) -> Path | None:
+    """The local folder at the location that a query of the workspace's own database gives."""
+    row = read_own(workspace, query, key)
+    if row is None or not row[0].startswith("file:"):
+        return None
+    if (location := relocated(row[0], workspace)) != row[0]:
+        with suppress(InputError):  # a read-only copy cannot be mended, and need not be
+            prepare_store(workspace)
+    return Path(unquote(urlparse(location).path))
+
+
+def start_store(workspace: Workspace) -> None:
+    """Do the slow part of opening the store ahead of time: import MLflow, and create the tables."""
+    with open_store(workspace):
+        pass
+
+
 def import_mlflow() -> None:
-    """Do the slow part of opening a store ahead of time."""
-    import mlflow.store.tracking.sqlalchemy_store  # noqa: F401
+    import mlflow  # noqa: F401
 
 
-@contextmanager
-def open_store(workspace: Workspace) -> Iterator[Store]:
-    """The store, with its faults (disk, rights, a server that is down) raised as InputError."""
+def _client(uri: str, registry_uri: str | None = None) -> "MlflowClient":
     for name, value in MLFLOW_DEFAULTS.items():
         os.environ.setdefault(name, value)
-    uri = prepare_store(workspace)
     from mlflow import MlflowClient
 
     if "MLFLOW_LOGGING_LEVEL" not in os.environ:
         for name in ("mlflow", "alembic"):
             logging.getLogger(name).setLevel(logging.CRITICAL)
         logging.getLogger("urllib3").setLevel(logging.ERROR)
+    return MlflowClient(uri, registry_uri or uri)
+
+
+def _create_database(workspace: Workspace) -> None:
+    """Let MLflow create its tables in a draft, so that no one meets them half made."""
+    workspace.prepare()
+    with workspace.lock("store"):
+        if workspace.database.exists():
+            return
+        # MLflow keeps a connection for each address, so no draft's name may come twice.
+        with TemporaryDirectory(prefix=".draft-", dir=workspace.home) as folder:
+            draft = Path(folder, workspace.database.name)
+            _client(f"sqlite:///{quote(str(draft))}")
+            # MLflow has put its default experiment under the current folder.
+            internals.rewrite_locations(draft, lambda _: (workspace.artifacts / "0").as_uri())
+            draft.replace(workspace.database)
+
+
+@contextmanager
+def open_store(workspace: Workspace) -> Iterator[Store]:
+    """The store, with its faults (disk, rights, a server that is down) raised as InputError."""
+    uri = prepare_store(workspace)
     own = uri == own_uri(workspace)
     try:
         with workspace.explaining_faults():
             if uri.startswith("http"):
-                _probe(uri)
-            registry = os.environ.get("MLFLOW_REGISTRY_URI") or uri
-            yield Store(workspace, MlflowClient(uri, registry), uri)
+                internals.ping(uri, SECONDS_TO_ANSWER)
+            yield Store(workspace, _client(uri, os.environ.get("MLFLOW_REGISTRY_URI")), uri)
     except InputError:
         raise
     except Exception as error:
@@ -207,34 +230,8 @@ def _comes_from_store(error: BaseException) -> bool:
     return type(error).__module__.partition(".")[0] in ("mlflow", "requests", "sqlalchemy")
 
 
-def _probe(uri: str) -> None:
-    from mlflow.utils.credentials import get_default_host_creds
-    from mlflow.utils.rest_utils import http_request
-
-    credentials = get_default_host_creds(uri)
-    http_request(credentials, "/health", "GET", max_retries=0, timeout=SECONDS_TO_ANSWER)
-
-
 def relocated(location: str, workspace: Workspace) -> str:
     """Where an artifact of the workspace's own store is now, wherever it was written."""
     _, found, inner = location.rpartition(ARTIFACTS)
     is_ours = found and location.startswith("file:")
     return f"{workspace.artifacts.as_uri()}/{inner}" if is_ours else location
-
-
-def _settle_in(workspace: Workspace) -> None:
-    """Point every stored path at this workspace, in one transaction."""
-    with closing(sqlite3.connect(workspace.database, timeout=30)) as database, database:
-        places = [row[0] for row in database.execute("SELECT artifact_location FROM experiments")]
-        if not places:
-            # MLflow would put its default experiment under the current folder.
-            database.execute(
-                "INSERT OR IGNORE INTO experiments (experiment_id, name, artifact_location,"
-                " lifecycle_stage, creation_time, last_update_time, workspace)"
-                " VALUES (0, 'Default', :place, 'active', :now, :now, 'default')",
-                {"place": (workspace.artifacts / "0").as_uri(), "now": int(time.time() * 1000)},
-            )
-        if any(relocated(place, workspace) != place for place in places if place):
-            database.create_function("relocated", 1, lambda p: p and relocated(p, workspace))
-            for table, column in LOCATIONS:
-                database.execute(f"UPDATE {table} SET {column} = relocated({column})")

@@ -1,12 +1,14 @@
 """The MLflow UI on the workspace's store, in this process, so that none is ever left behind."""
 
 import os
-import sys
 from contextlib import suppress
+
+import uvicorn
 
 from foldwise.core.credentials import redacted
 from foldwise.core.loopback import address_of, listening
 from foldwise.core.stopwatch import progress
+from foldwise.tracking.internals import server_app
 from foldwise.tracking.store import open_store, tracking_uri
 from foldwise.tracking.workspace import Workspace
 
@@ -21,21 +23,10 @@ def show_ui(workspace: Workspace, port: int) -> str:
         return redacted(uri)
     with listening(port) as listener, open_store(workspace) as store, suppress(KeyboardInterrupt):
         address = address_of(listener)
-        # What `mlflow server` would set for its workers. They read it as they are imported.
-        os.environ.update(
-            _MLFLOW_SERVER_FILE_STORE=store.uri,
-            _MLFLOW_SERVER_REGISTRY_STORE=os.environ.get("MLFLOW_REGISTRY_URI") or store.uri,
-            _MLFLOW_SERVER_ARTIFACT_ROOT=workspace.artifacts.as_uri(),
-            _MLFLOW_SGI_NAME="uvicorn",
-            MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false",
-        )
-        # A request would try to import this optional part, and others fail while it is trying.
-        sys.modules["mlflow.server.auth"] = None  # type: ignore[assignment]
-        import uvicorn
-        from mlflow.server.fastapi_app import create_fastapi_app
-
+        registry_uri = os.environ.get("MLFLOW_REGISTRY_URI") or store.uri
+        app = server_app(store.uri, registry_uri, workspace.artifacts.as_uri())
         config = uvicorn.Config(
-            create_fastapi_app(), log_level="error", access_log=False, timeout_graceful_shutdown=1
+            app, log_level="error", access_log=False, timeout_graceful_shutdown=1
         )
         newest = store.client.search_experiments(order_by=["last_update_time DESC"], max_results=1)
         page = f"/#/experiments/{newest[0].experiment_id}/runs?{TRAINING_VIEW}" if newest else ""

@@ -44,6 +44,7 @@ class Workspace:
         self.artifacts = self.home / "artifacts"
         self.prefect = self.home / "prefect"
         self.cache = self.home / "cache"
+        self.kept_predictions = self.home / "predictions"
         self.live = self.home / "live"
         self._marker = self.home / "workspace.json"
 
@@ -55,6 +56,10 @@ class Workspace:
         folder = self.root / "reports" / _file_name(name)
         folder.mkdir(parents=True, exist_ok=True)
         return folder / f"{run_id}.html"
+
+    def predictions(self, name: str) -> Path:
+        """The folder of the predictions that are kept for a name's late labels."""
+        return self.kept_predictions / _file_name(name)
 
     def check_format(self) -> None:
         try:
@@ -167,6 +172,10 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def folder_bytes(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
 def causes(error: BaseException | None) -> Iterator[BaseException]:

@@ -58,7 +58,7 @@ def challenge(
     classes = list(dict.fromkeys([*training.target.classes, *champion.classes]))
     ours = _answers(challenger, rows, training.target, classes)
     theirs = _answers(champion, meeting.rows, training.target, classes)
-    gain = Resampler(rows.units, problem.time is not None, problem.seed).gain(metric, ours, theirs)
+    gain = Resampler.of(training.splitter, rows, problem.seed).gain(metric, ours, theirs)
     our_score, their_score = metric.score(ours), metric.score(theirs)
 
     def outcome(promote: bool, reason: str) -> Comparison:
