@@ -1,7 +1,6 @@
 """Serve a problem file's scheduled flows as Prefect deployments."""
 
 import asyncio
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -46,7 +45,7 @@ def serve_schedule(
         require_server(url)
         guard_name(workspace, problem.model_name, problem.target)
         _warn_of_bad_data(problem)
-        runner = _runner(workspace)
+        runner = Runner(limit=1, query_seconds=SECONDS_BETWEEN_POLLS)
         for flow, schedule in plans:
             runner.add_flow(
                 flow,
@@ -85,13 +84,3 @@ def _schedule(cron: str, timezone: str) -> Schedule:
             f"'{cron}' is not a cron expression.",
             'Give minute, hour, day, month and weekday, in quotes: "0 3 * * *" is 03:00 each day.',
         ) from None
-
-
-def _runner(workspace: Workspace) -> Runner:
-    """The runner notes a folder for itself under the system's temporary one."""
-    workspace.prefect.mkdir(exist_ok=True)
-    usual, tempfile.tempdir = tempfile.tempdir, str(workspace.prefect)
-    try:
-        return Runner(limit=1, query_seconds=SECONDS_BETWEEN_POLLS)
-    finally:
-        tempfile.tempdir = usual

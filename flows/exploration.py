@@ -3,13 +3,13 @@
 from foldwise.core.stopwatch import progress
 from foldwise.exploration.options import ExploreOptions
 from foldwise.exploration.result import ExploreResult
-from foldwise.exploration.selection import Selected
+from foldwise.exploration.selection import Selected, select_table
 from foldwise.flows.managed import flow_tracked_run, managed_flow
 from foldwise.tasks import exploration as steps
 from foldwise.tracking.workspace import Workspace
 
 
-@managed_flow("exploration")
+@managed_flow("exploration", check=lambda options, loaded=None: loaded or select_table(options))
 def exploration_flow(options: ExploreOptions, loaded: Selected | None = None) -> ExploreResult:
     """The command line passes the data that it `loaded` as the server started."""
     workspace, name = Workspace(options.workspace), options.experiment

@@ -1,6 +1,5 @@
 """Flows that find their own server, and their link to an MLflow run."""
 
-import _imp
 import gc
 import inspect
 import sys
@@ -19,10 +18,12 @@ from prefect.task_runners import ThreadPoolTaskRunner
 
 from foldwise.core.credentials import redacted
 from foldwise.core.errors import InputError
-from foldwise.prefect_server import is_private, prefect_server
+from foldwise.prefect_server import is_private, prefect_server, wake
+from foldwise.prefect_server.internals import abandon_tasks
 from foldwise.steps.problem.problem import Problem
+from foldwise.tasks.step import changed_copy
 from foldwise.tracking.runs import KILLED_CAUSE, Run, tracked_run
-from foldwise.tracking.store import import_mlflow
+from foldwise.tracking.store import start_store
 from foldwise.tracking.workspace import Workspace, causes
 
 P = ParamSpec("P")
@@ -33,31 +34,40 @@ LONGEST_PARAMETER = 500
 
 
 class ManagedFlow(Flow[P, R]):
+    """A flow whose call has a server and a workspace; see `managed_flow`."""
+
+    check: Callable[P, object] | None = None
+
     if not TYPE_CHECKING:  # the inherited signatures stay in force
 
         def __call__(self, *args, **kwargs):
             if FlowRunContext.get():
                 return super().__call__(*args, **kwargs)
-            workspace = self._workspace(args, kwargs)
-            with prefect_server(workspace) as url, _explaining_faults(url, workspace):
+            own = {k: v for k, v in kwargs.items() if k not in ("return_state", "wait_for")}
+            workspace = self._workspace(args, own)
+            with (
+                prefect_server(workspace) as url,
+                _explaining_faults(url, workspace),
+                rare_collections(),
+            ):
+                if self.check and not workspace.live.exists():
+                    self.check(*args, **own)
                 workspace.prepare()
                 require_server(url)
-                with rare_collections():
-                    import_mlflow()  # while the server starts
-                    return super().__call__(*args, **kwargs)
+                if self.check:
+                    wake(url)
+                    start_store(workspace)  # while the server opens its database
+                return super().__call__(*args, **kwargs)
 
         def with_options(self, **options):
-            changed = super().with_options(**options)
-            changed.__class__ = type(self)
-            return changed
+            return changed_copy(self, super().with_options(**options))
 
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
         """Prefect would store every cell of a table, and every password, as it is."""
         return {name: _summary(value) for name, value in parameters.items()}
 
     def _workspace(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Workspace:
-        own = {k: v for k, v in kwargs.items() if k not in ("return_state", "wait_for")}
-        call = inspect.signature(self.fn).bind(*args, **own)
+        call = inspect.signature(self.fn).bind(*args, **kwargs)
         call.apply_defaults()
         first = next(iter(call.arguments.values()), None)
         if isinstance(first, Path | str) and Path(first).suffix == ".toml":
@@ -71,24 +81,30 @@ class InterruptibleRunner(ThreadPoolTaskRunner[Any]):
     """After Ctrl-C or SIGTERM, do not wait for the tasks that are still at work."""
 
     def cancel_all(self) -> None:
-        if self._executor and not isinstance(sys.exception(), Exception | None):
-            # A signal that lands inside an import can leave this thread holding the import lock.
-            with suppress(RuntimeError):
-                _imp.release_lock()
-            self._executor.shutdown(wait=False, cancel_futures=True)
-            self._executor = None
+        if not isinstance(sys.exception(), Exception | None):
+            abandon_tasks(self)
         super().cancel_all()
 
 
-def managed_flow(name: str, **options: Any) -> Callable[[Callable[P, R]], Flow[P, R]]:
+def managed_flow(
+    name: str, check: Callable[..., object] | None = None, **options: Any
+) -> Callable[[Callable[P, R]], Flow[P, R]]:
     """Like `prefect.flow`, but a call has a server, and sends it no table or secret.
 
     The workspace is the flow's `workspace` argument, else that of its first argument, which may
-    be a problem file.
+    be a problem file. Before a workspace's first run, `check` is called with the flow's arguments,
+    so that bad input is refused at once and creates no folder. A flow with a `check` also opens
+    the MLflow store as its server starts.
     """
     defaults: dict[str, Any] = {"validate_parameters": False, "persist_result": False}
     defaults["task_runner"] = InterruptibleRunner()
-    return lambda function: ManagedFlow(function, name=name, **defaults | options)
+
+    def decorate(function: Callable[P, R]) -> Flow[P, R]:
+        flow = ManagedFlow(function, name=name, **defaults | options)
+        flow.check = check
+        return flow
+
+    return decorate
 
 
 @contextmanager

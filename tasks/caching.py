@@ -2,7 +2,6 @@
 
 import hashlib
 import time
-import traceback
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import timedelta
@@ -13,7 +12,6 @@ import joblib
 import numpy as np
 import pandas as pd
 from prefect.cache_policies import CacheKeyFnPolicy
-from prefect.transactions import Transaction
 
 from foldwise.core.software import fingerprint_with_software
 from foldwise.core.training import Training
@@ -46,8 +44,8 @@ class FamilyCache:
             "cache_expiration": EXPIRY,
             "persist_result": True,
             "result_storage": self.workspace.cache,
+            # Prefect finds a result and then reads it; in between, another run may sweep it.
             "retries": 1,
-            "retry_condition_fn": _was_unreadable,
         }
 
     @cached_property
@@ -63,12 +61,6 @@ class FamilyCache:
         options = [training.options.model_dump(exclude={"dask", "workspace"}), training.splitter]
         specs = [asdict(training.columns[name]) for name in training.features]
         return [content.hexdigest(), options, specs, asdict(training.target), training.metric.name]
-
-
-def _was_unreadable(task: Any, task_run: Any, state: Any) -> bool:
-    """Prefect finds a result and then reads it; in between, another run may rewrite or sweep it."""
-    frames = traceback.walk_tb(getattr(state.data, "__traceback__", None))
-    return any(frame.f_code is Transaction.read.__code__ for frame, _ in frames)
 
 
 def sweep(workspace: Workspace) -> None:

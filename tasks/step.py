@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from copy import copy
 from dataclasses import is_dataclass
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
@@ -28,13 +29,18 @@ class Step(Task[P, R]):
                 return super().submit(*map(_sealed, args), **_all_sealed(kwargs))
 
         def with_options(self, **options):
-            changed = super().with_options(**options)
-            changed.__class__ = type(self)
-            return changed
+            return changed_copy(self, super().with_options(**options))
 
     def _stored_at_once(self) -> AbstractContextManager[Any]:
         """Inside another task, a result would be stored only when that one ends, if ever."""
         return transaction(commit_mode=CommitMode.EAGER) if self.persist_result else nullcontext()
+
+
+def changed_copy(original: R, changed: Any) -> R:
+    """A copy of a task or flow, of its own class, with the options of Prefect's `changed` one."""
+    duplicate = copy(original)
+    vars(duplicate).update(vars(changed))
+    return duplicate
 
 
 def _sealed(value: Any) -> Any:

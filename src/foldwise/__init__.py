@@ -8,15 +8,16 @@ __version__ = "0.1.0"
 __all__ = ["InputError", "PathSearchCV", "Problem"]
 
 # The libraries read these when they are first imported, so they are set before anything else.
-os.environ.update(
-    DO_NOT_TRACK="1",
-    GX_ANALYTICS_ENABLED="false",
-    MLFLOW_DISABLE_AGENT_HINT="1",
-    MLFLOW_DISABLE_TELEMETRY="true",
-    MLFLOW_MODEL_CATALOG_URI="",
-    PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY="false",
-    PREFECT_SERVER_ANALYTICS_ENABLED="false",
-)
+_NO_TELEMETRY = {
+    "DO_NOT_TRACK": "1",
+    "GX_ANALYTICS_ENABLED": "false",
+    "MLFLOW_DISABLE_AGENT_HINT": "1",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+}
+os.environ.update({name: value for name, value in _NO_TELEMETRY.items() if name not in os.environ})
 
 if TYPE_CHECKING:
     from foldwise.core.errors import InputError

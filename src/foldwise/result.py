@@ -32,6 +32,8 @@ class Promotion:
     """What the registry did with a run. A no-go has no `version`.
 
     Where a champion was challenged, both scores are on the `rows` that neither trained on.
+    `headline` says in one line whether the champion changed. `failed` means that a comparison was
+    due and could not be made. `holdout_looks` counts the name's runs scored on this hold-out.
     """
 
     promoted: bool
@@ -41,6 +43,9 @@ class Promotion:
     champion_score: float | None = None
     challenger_score: float | None = None
     rows: int = 0
+    headline: str = ""
+    failed: bool = False
+    holdout_looks: int = 0
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 from foldwise.cli.outcome import Outcome
 from foldwise.cli.problem_options import add_problem_arguments, is_problem_file, problem_from
 from foldwise.core.budget import check_budget
-from foldwise.core.stopwatch import Stopwatch, process_start
+from foldwise.core.stopwatch import count_from_process_start
 from foldwise.prefect_server import prefect_server
 
 NO_GO = 3
@@ -18,24 +18,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> Outcome:
-    watch = Stopwatch(process_start())
+    count_from_process_start()
     check_budget(options.problem_budget)
     # A problem file may name the workspace, which the server needs; else the server starts first.
     early = problem_from(options) if is_problem_file(options.data) else None
     with prefect_server(early.workspace if early else options.workspace or Path()):
-        from foldwise.families.choice import fitting_families, named_families
-        from foldwise.steps.data.loading import load_dataset
-
         problem = early or problem_from(options)
-        named_families(problem)
-        # Bad input is refused here, before the server has written anything.
-        with watch.stage("data"):
-            dataset = load_dataset(problem)
-        fitting_families(dataset.training)
 
         from foldwise.cli.run_text import result_text
         from foldwise.flows import modelling_flow
 
-        result = modelling_flow(problem, dataset, watch)
+        result = modelling_flow(problem)
     status = NO_GO if options.fail_on_no_go and result.verdict != "go" else 0
     return Outcome(result.to_dict(), result_text(result), status)

@@ -3,21 +3,25 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from time import process_time, time
 
 progress = logging.getLogger("foldwise")
 
 
-def process_start() -> float:
-    """When the interpreter began, near enough: it has done nothing but compute since."""
-    return time() - process_time()
+_started: ContextVar[float] = ContextVar("started")
+
+
+def count_from_process_start() -> None:
+    """Have later stopwatches include the interpreter's start, which was all computing."""
+    _started.set(time() - process_time())
 
 
 class Stopwatch:
     """Time before the first stage counts as "start", so that the stages sum to the whole."""
 
-    def __init__(self, started: float | None = None) -> None:
-        self.started = self._lap = started or time()
+    def __init__(self) -> None:
+        self.started = self._lap = _started.get(time())
         self.seconds: dict[str, float] = {}
 
     def lap(self, stage: str) -> None:

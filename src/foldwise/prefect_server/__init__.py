@@ -1,22 +1,26 @@
 """A private Prefect server on loopback, in a child process that lives as long as its parent.
 
 The parent binds the socket and hands it over, so the address is known at once, and the child
-(prefect_process.py) starts up while the parent imports.
+(child.py) starts up while the parent imports.
 """
 
 import logging
 import os
+import socket
 import subprocess
 import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from foldwise.core.loopback import LOOPBACK, address_of, listening
-from foldwise.prefect_server.child import SECONDS_TO_STOP
+from foldwise.core.stopwatch import progress
+from foldwise.prefect_server.internals import reload_settings, send_what_is_queued
 from foldwise.tracking.workspace import Workspace
+
+SECONDS_TO_STOP = 15
 
 _guard = threading.Lock()
 _entered = ExitStack()
@@ -51,12 +55,18 @@ def is_private(url: str) -> bool:
     return url == _private_url
 
 
+def wake(url: str) -> None:
+    """Have a private server open its database now, ahead of the first request."""
+    if is_private(url):
+        socket.create_connection((LOOPBACK, urlsplit(url).port)).close()
+
+
 def import_prefect() -> None:
     """Import Prefect without letting it create ~/.prefect."""
     if "prefect.context" not in sys.modules and (home := _no_new_home()):
         with _environment(home):
             import prefect.context  # noqa: F401
-        _reload_settings()
+        reload_settings()
 
 
 def _no_new_home() -> dict[str, str]:
@@ -81,16 +91,16 @@ def _enter(stack: ExitStack, workspace: Workspace, ui_port: int | None) -> None:
             "PREFECT_API_URL": _private_url,
             "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false",
             # The default would wait a minute for a private server that cannot come back.
-            "PREFECT_CLIENT_MAX_RETRIES": "1" if ui_port is None else "5",
+            "PREFECT_CLIENT_MAX_RETRIES": "2" if ui_port is None else "5",
             "PREFECT_CLIENT_CSRF_SUPPORT_ENABLED": "false",
             # Each of a run's several clients would load every certificate, for plain HTTP.
             "PREFECT_API_TLS_INSECURE_SKIP_VERIFY": "true",
             "no_proxy": unproxied if unproxied == "*" else f"{LOOPBACK},{unproxied}".rstrip(","),
         }
-    stack.callback(_reload_settings)
+    stack.callback(reload_settings)
     stack.enter_context(_environment(settings))
-    _reload_settings()
-    stack.callback(_send_what_is_queued)
+    reload_settings()
+    stack.callback(send_what_is_queued)
 
 
 @contextmanager
@@ -103,24 +113,6 @@ def _environment(values: Mapping[str, str]) -> Iterator[None]:
         for name in values:
             os.environ.pop(name, None)
         os.environ.update(before)
-
-
-def _reload_settings() -> None:
-    """Prefect reads the environment once, on import."""
-    context = sys.modules.get("prefect.context")
-    if old := getattr(context, "GLOBAL_SETTINGS_CONTEXT", None):
-        new = type(old)(profile=old.profile, settings=type(old.settings)())
-        vars(context)["GLOBAL_SETTINGS_CONTEXT"] = new
-
-
-def _send_what_is_queued() -> None:
-    """Task runs reach the server as events, from a background thread."""
-    if "prefect.flow_engine" in sys.modules:
-        from prefect.events.worker import EventsWorker
-        from prefect.logging.handlers import APILogWorker
-
-        for worker in (EventsWorker, APILogWorker):
-            worker.drain_all(timeout=5)
 
 
 @contextmanager
@@ -144,7 +136,7 @@ def _child_server(workspace: Workspace, ui_port: int | None) -> Iterator[str]:
         try:
             child.communicate(timeout=SECONDS_TO_STOP)
         except subprocess.TimeoutExpired:
-            logging.getLogger("foldwise").warning("The Prefect server did not stop; ending it.")
+            progress.warning("The Prefect server did not stop; ending it.")
         finally:
             child.kill()
             child.wait()
@@ -156,6 +148,8 @@ def _server_environment(workspace: Workspace, origin: str) -> dict[str, str]:
         "PREFECT_HOME": os.devnull,
         "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{database}",
         "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
+        # SQLite refuses a request that meets the recorder's write, and the client then sleeps.
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "500",
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
         "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
         # The default lets any web page in the user's browser edit a deployment.

@@ -1,23 +1,23 @@
-"""The private Prefect server's own process; prefect_server.py starts it.
+"""The private Prefect server's own process; `prefect_server` starts it.
 
-It touches no file until a flow connects, and leaves when its standard input closes, which also
+It creates no file until a flow connects, and leaves when its standard input closes, which also
 happens when its parent is killed. It ends with `os._exit`, as the interpreter's teardown is slow.
 """
 
+import asyncio
 import gc
 import os
 import socket
 import sys
 import threading
 import time
-from pathlib import Path
+from contextlib import nullcontext
 from select import select
 from typing import Any
 
 from foldwise.core.errors import InputError
+from foldwise.prefect_server import SECONDS_TO_STOP, internals
 from foldwise.tracking.workspace import Workspace
-
-SECONDS_TO_STOP = 15
 
 
 def main(workspace: Workspace, listener: socket.socket, full: bool) -> None:
@@ -31,64 +31,41 @@ def main(workspace: Workspace, listener: socket.socket, full: bool) -> None:
             time.sleep(SECONDS_TO_STOP)
         os._exit(0)
 
-    threading.Thread(target=watch_parent, daemon=True).start()
-    gc.disable()  # starting up makes little garbage, and looking for it doubles the time
-    import asyncio
-
-    import uvicorn
-    from prefect.server.api.server import create_app
-    from prefect.server.database import provide_database_interface
-    from prefect.server.services.task_run_recorder import TaskRunRecorder
-
-    if not full:
-        _queue_writers()
-
     async def serve() -> None:
-        # Of the services that the app's lifespan starts, a plain run needs only the recorder.
-        app = create_app(ephemeral=not full)
+        import uvicorn
+
+        app = internals.server_app(full)
         config = uvicorn.Config(
             app, lifespan="on" if full else "off", log_config=None, timeout_graceful_shutdown=1
         )
         config.load()
         await _build_routes(app)
-        gc.freeze()
-        gc.enable()
         select([listener], [], [])
         in_use.set()
-        await _open_database(workspace)
+        workspace.prepare()
+        with workspace.explaining_faults(), workspace.lock("prefect"):
+            workspace.prefect.mkdir(exist_ok=True)
+            await internals.migrate_database()
+        gc.freeze()
+        gc.enable()
         server = uvicorn.Server(config)
-        recorder = TaskRunRecorder()  # type: ignore[no-untyped-call]
-        serving = asyncio.create_task(server.serve([listener]))
-        recording = None if full else asyncio.create_task(recorder.start())
-        leaving = asyncio.create_task(asyncio.to_thread(parent_left.wait))
-        await asyncio.wait([serving, leaving], return_when=asyncio.FIRST_COMPLETED)
-        if recording:
-            await asyncio.sleep(0.02)  # events that have arrived are still passing through queues
-            await recorder.stop()
-            await recording
-        else:
+        async with nullcontext() if full else internals.recording_task_runs():
+            serving = asyncio.create_task(server.serve([listener]))
+            leaving = asyncio.create_task(asyncio.to_thread(parent_left.wait))
+            await asyncio.wait([serving, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if full:
             server.should_exit = True
             await serving
-        # Closing the last connection folds SQLite's log back into the database file.
-        await (await provide_database_interface().engine()).dispose()
+        await internals.close_database()
 
+    threading.Thread(target=watch_parent, daemon=True).start()
+    gc.disable()  # starting up makes little garbage, and looking for it doubles the time
     try:
         asyncio.new_event_loop().run_until_complete(serve())
     except Exception as error:  # noqa: BLE001 - shown here; the parent explains the lost connection
         cause = error.problem if isinstance(error, InputError) else str(error).partition("\n")[0]
         print(f"The private Prefect server failed: {cause}", file=sys.stderr, flush=True)
     os._exit(0)
-
-
-def _queue_writers() -> None:
-    """SQLite refuses at once a transaction that read, and would write while another writes. The
-    client then sleeps for 2 s. One that asks for the lock at its start waits a moment instead."""
-    from sqlalchemy import Engine, event
-
-    def immediate(_: Any, __: Any, statement: str, parameters: Any, *___: Any) -> tuple[str, Any]:
-        return "BEGIN IMMEDIATE" if statement == "BEGIN DEFERRED" else statement, parameters
-
-    event.listen(Engine, "before_cursor_execute", immediate, retval=True)
 
 
 async def _build_routes(app: Any) -> None:
@@ -99,23 +76,6 @@ async def _build_routes(app: Any) -> None:
     async with httpx.AsyncClient(transport=httpx.ASGITransport(app)) as client:
         await client.get("http://127.0.0.1/api/admin/version")
     configure_mappers()
-
-
-async def _open_database(workspace: Workspace) -> None:
-    import sqlalchemy
-    from prefect.server import database
-
-    workspace.prepare()
-    with workspace.explaining_faults():
-        workspace.create_database(workspace.prefect / "prefect.db", "prefect")
-        interface = database.provide_database_interface()
-        async with interface.session_context() as session:
-            query = sqlalchemy.text("SELECT version_num FROM alembic_version")
-            revision = await session.scalar(query)
-    # Asking Alembic for the newest revision would load every migration.
-    migrations = Path(database.__file__).parent.glob("_migrations/versions/sqlite/2*.py")
-    if revision not in max(migrations).name:
-        await interface.create_db()
 
 
 if __name__ == "__main__":

@@ -1,37 +1,14 @@
-"""A run in brief: its progress lines, and the result that `--json` prints."""
+"""A run in brief: the result that `--json` prints."""
 
 import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from foldwise.core.errors import listed
-from foldwise.families.choice import Choice
 from foldwise.result import Modelled, Promotion, RowCounts, RunResult, Scores
-from foldwise.steps.data.dataset import Dataset
 from foldwise.steps.selection.leaderboard import Entry
 from foldwise.tracking.record import LoggedModels
 from foldwise.tracking.runs import Run
-
-
-def describe_dataset(dataset: Dataset) -> str:
-    training = dataset.training
-    target = training.target
-    positive = "" if target.positive is None else f"; positive: {target.classes[target.positive]}"
-    lines = [
-        f"{target.name}: {target.task} ({target.reason.rstrip('.')}){positive}",
-        f"{len(training.rows):,} rows to train on, {len(dataset.holdout):,} held out; "
-        f"{len(training.features):,} features",
-    ]
-    if dataset.excluded:
-        reasons = (f"{name} ({reason})" for name, reason in dataset.excluded.items())
-        lines.append(f"left out: {listed(reasons, 6)}")
-    return "\n".join(f"      {line}" for line in lines)
-
-
-def describe_choice(choice: Choice) -> str:
-    left_out = f"; left out: {listed(choice.left_out, 8)}" if choice.left_out else ""
-    return f"      families: {len(choice.candidates)}{left_out}"
 
 
 def run_result(
