@@ -10,14 +10,15 @@ import_prefect()
 if TYPE_CHECKING:
     from foldwise.flows.exploration import exploration_flow
     from foldwise.flows.managed import managed_flow
-    from foldwise.flows.modelling import modelling_flow
+    from foldwise.flows.modelling import modelling_flow, run_modelling
     from foldwise.flows.scoring import scoring_flow
 
-__all__ = ["exploration_flow", "managed_flow", "modelling_flow", "scoring_flow"]
+__all__ = ["exploration_flow", "managed_flow", "modelling_flow", "run_modelling", "scoring_flow"]
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that one flow does not pay for the others' libraries."""
     if name not in __all__:
         raise AttributeError(f"module 'foldwise.flows' has no attribute {name!r}")
-    return getattr(import_module(f"foldwise.flows.{name.removesuffix('_flow')}"), name)
+    module = name.removesuffix("_flow").removeprefix("run_")
+    return getattr(import_module(f"foldwise.flows.{module}"), name)

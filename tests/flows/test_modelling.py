@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 from uuid import UUID
 
@@ -9,7 +10,8 @@ from prefect import get_client
 from prefect.client.schemas.filters import FlowRunFilter
 
 from foldwise import InputError, Problem
-from foldwise.flows import modelling_flow
+from foldwise.families.choice import choose_candidates
+from foldwise.flows import managed_flow, modelling_flow, run_modelling
 from foldwise.process import run_process
 from foldwise.tracking.models import load_model
 from foldwise.tracking.workspace import Workspace
@@ -114,3 +116,32 @@ def test_awkward_names_pass_through_every_library(tmp_path):
     result = modelling_flow(Problem(data=tmp_path / "変.csv", target="結果 (円)", **options))
     assert (result.name, result.verdict) == ("変", "go")
     assert result.features == ["a[0]:{x}", 'A[0]:{X},"%', "2024", "<b>"]
+
+
+def test_a_flow_of_ones_own_is_tracked_promoted_and_reported(tmp_path):
+    def only_knn(training, encoders, budget):
+        choice = choose_candidates(training, encoders)
+        return replace(choice, candidates=[c for c in choice.candidates if c.name == "knn"])
+
+    @managed_flow("own")
+    def own(problem):
+        return run_modelling(problem, choose_models=only_knn)
+
+    table = mixed_table(200)
+    problem = Problem(data=table, target="y", models="logistic,knn", workspace=tmp_path)
+    result = own.with_options(name="renamed")(problem)
+    assert (result.model, result.promoted) == ("knn", True)
+    assert Path(result.report).is_file()
+    assert client_of(tmp_path).get_run(result.run_id).data.tags["verdict"] == "go"
+    with get_client(sync_client=True) as prefect:
+        sent = prefect.read_flow_run(UUID(result.flow_run_id)).parameters
+    assert sent["problem"]["data"] == "<DataFrame>"
+
+
+def test_bad_input_in_a_used_workspace_adds_no_run(done):
+    problem, result, client = done
+    experiments = [client.get_run(result.run_id).info.experiment_id]
+    before = len(client.search_runs(experiments))
+    with pytest.raises(InputError, match="Did you mean 'colour'"):
+        modelling_flow(problem.model_copy(update={"target": "colur"}))
+    assert len(client.search_runs(experiments)) == before

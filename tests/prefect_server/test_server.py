@@ -60,3 +60,9 @@ def test_one_process_uses_two_workspaces_in_turn(trained, tmp_path, bare_environ
             steps = [state for (state,) in database.execute("SELECT state_type FROM task_run")]
         assert flow_run == result["flow_run_id"] and result["run_id"] in tags
         assert len(steps) >= 7 and set(steps) == {"COMPLETED"}
+
+
+def test_importing_keeps_the_variables_that_the_user_set(bare_environment):
+    show = "import foldwise, os; print(*map(os.getenv, ['DO_NOT_TRACK', 'GX_ANALYTICS_ENABLED']))"
+    bare_environment.pop("GX_ANALYTICS_ENABLED", None)
+    assert python(show, env=bare_environment | {"DO_NOT_TRACK": "0"}) == "0 false\n"
