@@ -6,7 +6,7 @@ import pytest
 
 from foldwise.applying.drift import DriftCheck
 from foldwise.runtime.cells import ColumnSpec
-from foldwise.steps.training.reference import describe_reference
+from foldwise.steps.preprocessing.reference import describe_reference
 
 
 def draw(rows, seed):

@@ -14,7 +14,7 @@ from scipy.special import ndtri, xlogy
 
 from foldwise.core.arrays import Array
 from foldwise.core.findings import Finding
-from foldwise.steps.training.reference import Bins, bin_counts
+from foldwise.steps.preprocessing.reference import Bins, bin_counts
 
 # The chance that rows from the training source raise any alarm, over all columns together.
 FALSE_ALARM_RATE = 0.002

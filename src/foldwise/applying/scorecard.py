@@ -6,7 +6,7 @@ import pandas as pd
 from foldwise.core.arrays import Array
 from foldwise.core.findings import Finding
 from foldwise.core.metrics import Answers, metrics_for
-from foldwise.core.training import Target
+from foldwise.core.rows import Target
 from foldwise.reading import TypedTable
 from foldwise.runtime.model import SupervisedModel
 from foldwise.steps.data.target import target_values

@@ -48,5 +48,6 @@ class ModelOptions(CheckedOptions):
     constraints: dict[str, Constraint] = Field(default_factory=dict)
     fairness: Names = ()
     suite: Path | None = None
+    accept_change: Names = ()
     dask: str | None = None
     workspace: Path = Path()

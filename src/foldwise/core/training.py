@@ -5,12 +5,10 @@ from functools import cached_property
 
 from foldwise.core.metrics import Metric
 from foldwise.core.model_options import ModelOptions
-from foldwise.core.rows import Fold, Rows, Target, Task
+from foldwise.core.rows import Fold, Rows, Target
 from foldwise.core.splitter import Splitter
 from foldwise.runtime.cells import ColumnSpec
 from foldwise.runtime.columnar import Columnar, columnar
-
-__all__ = ["Fold", "Rows", "Target", "Task", "Training"]
 
 
 @dataclass(frozen=True)

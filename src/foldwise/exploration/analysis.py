@@ -22,7 +22,7 @@ from foldwise.exploration.profiles import Profile, profile_clusters
 from foldwise.exploration.selection import Selected
 from foldwise.runtime.clusters import ClusterModel
 from foldwise.runtime.features import Encoder
-from foldwise.steps.training.reference import describe_reference
+from foldwise.steps.preprocessing.reference import describe_reference
 
 # Rows and cells on which the model is fitted, and on which the number of clusters is chosen.
 FITTED = (200_000, 20_000_000)

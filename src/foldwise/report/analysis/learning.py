@@ -6,7 +6,8 @@ import numpy as np
 
 from foldwise.core.arrays import Array
 from foldwise.core.metrics import Answers, Metric, metric_named
-from foldwise.core.training import Fold, Training
+from foldwise.core.rows import Fold
+from foldwise.core.training import Training
 from foldwise.families.boosting import REPEATABLE
 from foldwise.runtime.columnar import Columnar, columnar
 from foldwise.runtime.decision import log_probabilities

@@ -5,8 +5,8 @@ import pandas as pd
 
 from foldwise.core.arrays import Array
 from foldwise.core.metrics import Answers, Metric
+from foldwise.core.rows import Rows
 from foldwise.core.sampling import weighted_sample
-from foldwise.core.training import Rows
 from foldwise.runtime.blend import Member
 from foldwise.runtime.model import SupervisedModel
 from foldwise.runtime.predictors import BoostedTrees, KernelExpansion

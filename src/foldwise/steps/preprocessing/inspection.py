@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from foldwise.core.findings import Finding
-from foldwise.core.training import Rows, Target, Training
+from foldwise.core.rows import Rows, Target
+from foldwise.core.training import Training
 from foldwise.runtime.cells import typed_rows
 from foldwise.steps.data.dataset import Dataset
 from foldwise.steps.preprocessing.diagnostics import diagnose

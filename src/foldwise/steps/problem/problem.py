@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from foldwise.core.errors import InputError
 from foldwise.core.model_options import ModelOptions
 from foldwise.core.options import Names
+from foldwise.core.splitter import SplitChoice
 from foldwise.reading.options import ReadOptions
 
 FORMAT_VERSION = 1
@@ -26,6 +27,11 @@ class ScoringJob(BaseModel):
 
     data: Path
     output: Path
+    table: str | None = None
+    query: str | None = None
+    output_table: str | None = None
+    reasons: int = Field(0, ge=0)
+    top: int | None = Field(None, gt=0)
     cron: str | None = None
 
 
@@ -47,8 +53,10 @@ class Problem(ModelOptions, ReadOptions):
     id: str | None = None
     group: str | None = None
     time: str | None = None
-    split: Literal["random"] | None = None
+    split: Literal["random"] | SplitChoice | None = None
     test: Path | pd.DataFrame | None = None
+    test_table: str | None = None
+    test_query: str | None = None
     refit: bool | None = None
     promote: bool = True
     predict: ScoringJob | None = None
@@ -64,6 +72,8 @@ class Problem(ModelOptions, ReadOptions):
     def _options_agree(self) -> Self:
         if (self.cost_fp is None) != (self.cost_fn is None):
             raise ValueError("a cost is given for only one kind of error; give cost_fp and cost_fn")
+        if self.split == "random" and (self.group or self.time):
+            raise ValueError("a random split is asked for with a group or a time; choose one")
         if both := set(self.drop) & set(self.keep):
             raise ValueError(f"'{min(both)}' is both dropped and kept; choose one")
         if self.name is not None and self.name != _safe_name(self.name):

@@ -8,17 +8,18 @@ import numpy as np
 import pandas as pd
 
 from foldwise.core.findings import Finding
-from foldwise.core.training import Rows, Training
+from foldwise.core.rows import Rows
+from foldwise.core.training import Training
 from foldwise.runtime.blend import Blend, Member
 from foldwise.runtime.features import Encoder
 from foldwise.runtime.model import SupervisedModel
 from foldwise.steps.data.dataset import Dataset
+from foldwise.steps.preprocessing.reference import describe_reference
 from foldwise.steps.selection.family_result import FamilyResult
 from foldwise.steps.selection.folds import fit_rows, rows_to_fit
 from foldwise.steps.selection.jobs import local_workers, one_thread
 from foldwise.steps.selection.ranking import Selection
 from foldwise.steps.training.decisions import choose_decision
-from foldwise.steps.training.reference import describe_reference
 
 MOST_COPIES = 3
 # In reference seconds, as in families/choice.py.

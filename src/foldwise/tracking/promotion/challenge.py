@@ -6,7 +6,7 @@ import numpy as np
 
 from foldwise.core.errors import listed
 from foldwise.core.metrics import Answers
-from foldwise.core.training import Rows, Target
+from foldwise.core.rows import Rows, Target
 from foldwise.runtime.model import SupervisedModel
 from foldwise.steps.data.dataset import Dataset
 from foldwise.steps.evaluation.intervals import Resampler

@@ -10,7 +10,7 @@ import pandas as pd
 
 from foldwise.core.arrays import Array
 from foldwise.core.errors import InputError
-from foldwise.core.training import Rows
+from foldwise.core.rows import Rows
 from foldwise.runtime.cells import ColumnSpec, typed_rows
 from foldwise.steps.data.dataset import Dataset
 from foldwise.steps.data.sides import labelled_hashes

@@ -8,8 +8,9 @@ from foldwise.core.arrays import Array
 from foldwise.core.errors import listed
 from foldwise.core.findings import Finding
 from foldwise.core.metrics.confusion import ConfusionMetric
+from foldwise.core.rows import Rows
 from foldwise.core.sampling import weighted_sample
-from foldwise.core.training import Rows, Training
+from foldwise.core.training import Training
 from foldwise.runtime.blend import Blend
 from foldwise.runtime.decision import USUAL_THRESHOLD, Decision
 from foldwise.steps.problem.requirements import Requirement, requirements_of
