@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.core.arrays import Array
+from foldwise.core.metrics.ranking import ranked_counts
 
 MOST_STEPS = 400
 GAIN_SHARES = (0.01, 0.05, 0.1, 0.2, 0.3, 0.5)
@@ -20,9 +21,8 @@ class Ranking:
 
     @classmethod
     def of(cls, is_true: Array, score: Array) -> "Ranking":
-        order = np.argsort(-score, kind="stable")
-        last = np.flatnonzero(np.diff(score[order], append=-np.inf))
-        return cls(score[order][last], last + 1, is_true[order].cumsum()[last])
+        scores, hits, misses = ranked_counts(is_true, score, np.ones(len(score)))
+        return cls(scores, (hits + misses).cumsum(), hits.cumsum())
 
     @property
     def has_both_classes(self) -> bool:

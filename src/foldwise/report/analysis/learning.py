@@ -10,7 +10,6 @@ from foldwise.core.rows import Fold
 from foldwise.core.training import Training
 from foldwise.families.boosting import REPEATABLE
 from foldwise.runtime.columnar import Columnar, columnar
-from foldwise.runtime.decision import log_probabilities
 from foldwise.runtime.features import Encoder
 from foldwise.steps.training.decisions.significance import clearly_positive, spread_sample
 
@@ -71,7 +70,7 @@ def learning_curve(training: Training, names: list[str], linear: bool) -> Learni
             fitted, held = _predictions(encoder, rows, y[:size], largest, classes)
             train.append(metric.score(Answers(y[:size], fitted)))
             cv.append(metric.score(Answers(y[largest:], held)))
-            losses.append(row_losses(y[largest:], held))
+            losses.append(metric.objective.row_losses(y[largest:], held))
         last_gains.append(losses[-2] - losses[-1])
         units.append(training.rows.units[scored])
     on_train, on_cv = (np.array(s, float).reshape(len(folds), -1).mean(axis=0) for s in (train, cv))
@@ -85,13 +84,6 @@ def learning_curve(training: Training, names: list[str], linear: bool) -> Learni
         clear=clearly_positive(np.concatenate(last_gains), np.concatenate(units), errors=1.65),
         reaches_all_rows=largest > 0.6 * available,
     )
-
-
-def row_losses(y: Array, predicted: Array) -> Array:
-    """Each row's log loss, or squared error."""
-    if predicted.ndim == 1:
-        return np.asarray((y - predicted) ** 2)
-    return np.asarray(-log_probabilities(predicted[np.arange(len(y)), y]))
 
 
 def _in_order_of_use(training: Training, fold: Fold) -> Array:

@@ -44,13 +44,6 @@ def data_section(modelled: Modelled) -> Section:
 def _overview(dataset: Dataset) -> dict[str, object]:
     training = dataset.training
     problem, target, y = dataset.problem, training.target, training.rows.y
-    if problem.test is not None:
-        holdout = "the --test file"
-    elif problem.time:
-        holdout = f"the newest rows by {problem.time}"
-    else:
-        key = problem.group or problem.id or "content"
-        holdout = f"picked by a hash of each row's {key}, so the same in every run"
     if target.classes:
         counts = np.bincount(y, minlength=len(target.classes))
         order = np.argsort(-counts, kind="stable")
@@ -61,7 +54,7 @@ def _overview(dataset: Dataset) -> dict[str, object]:
     chosen = f", chosen by {problem.where}" if problem.where else ""
     return {
         "Rows": f"{dataset.rows_read:,} read; {len(y):,} for training{chosen}",
-        "Hold-out": f"{len(dataset.holdout):,} rows: {holdout}",
+        "Hold-out": f"{len(dataset.holdout):,} rows: {training.splitter.split.holdout}",
         "Target": f"{target.name}, {target.task}: {target.reason}",
         **spread,
     }

@@ -5,7 +5,6 @@ import numpy as np
 from foldwise.core.arrays import Array
 from foldwise.core.metrics import metric_named
 from foldwise.core.wording import number, percent
-from foldwise.report.analysis.learning import row_losses
 from foldwise.report.analysis.segments import worst_segments
 from foldwise.report.blocks import Block, Heading, Note, Section, Table, Tag
 from foldwise.report.modelling.class_errors import class_errors
@@ -23,7 +22,9 @@ def errors_section(modelled: Modelled) -> Section:
 
 def _segments(modelled: Modelled) -> list[Block]:
     holdout, evaluation = modelled.dataset.holdout, modelled.evaluation
-    losses = row_losses(holdout.y, evaluation.predictions)
+    losses = metric_named(None, modelled.model.task).objective.row_losses(
+        holdout.y, evaluation.predictions
+    )
     columns = columns_by_importance(modelled)
     segments = worst_segments(holdout.table, columns, losses, holdout.units)
     if not segments:

@@ -20,20 +20,6 @@ from foldwise.result import Modelled, Promotion
 from foldwise.steps.evaluation.results import Evaluation, Rival
 from foldwise.steps.problem.requirements import parse_requirement
 
-MEANINGS = {
-    "log_loss": "how surprised the model is by the true class",
-    "accuracy": "the share of rows given the right class",
-    "recall": "the share of the true cases that it finds",
-    "precision": "the share of its calls that are right",
-    "f1": "a balance of recall and precision",
-    "roc_auc": "how often a true case outranks another row",
-    "average_precision": "precision, averaged over all thresholds",
-    "rmse": "the typical error, with large ones weighing more",
-    "mse": "the mean squared error",
-    "mae": "the mean size of an error",
-    "r2": "the share of the variation that it explains",
-}
-
 
 def verdict_section(modelled: Modelled, promotion: Promotion) -> Section:
     evaluation, training = modelled.evaluation, modelled.dataset.training
@@ -140,7 +126,7 @@ def _scores(evaluation: Evaluation, chosen: Metric) -> Table:
     rows = [
         [
             capitalised(METRICS[name].title),
-            MEANINGS.get(name, ""),
+            METRICS[name].meaning,
             score.value,
             span(score),
             *(r.scores[name].value if name in r.scores else None for r in rivals.values()),

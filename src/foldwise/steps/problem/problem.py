@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 import pandas as pd
 import tomli_w
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from foldwise.core.errors import InputError
 from foldwise.core.model_options import ModelOptions
