@@ -2,8 +2,9 @@
 
 from foldwise.core.budget import Budget
 from foldwise.core.training import Training
-from foldwise.families.choice import Choice, choose_candidates
+from foldwise.families.choice import Choice
 from foldwise.runtime.features import Encoder
+from foldwise.steps.choice.sharing import plan_search
 from foldwise.tasks.step import step
 
 
@@ -12,4 +13,4 @@ def choose_models(
     training: Training, encoders: dict[str, Encoder], budget: Budget | None = None
 ) -> Choice:
     """The candidates and their grids, sized to the table, and why any family was left out."""
-    return choose_candidates(training, encoders, budget)
+    return plan_search(training, encoders, budget)

@@ -8,9 +8,9 @@ from foldwise.families import Candidate
 from foldwise.families.choice import Choice
 from foldwise.steps.selection.family_result import FamilyResult
 from foldwise.steps.selection.jobs import Workers, local_workers
-from foldwise.steps.selection.racing import Heat
+from foldwise.steps.selection.racing import FirstFold
 from foldwise.steps.selection.ranking import Selection
-from foldwise.steps.selection.search import Search, finish_family, run_heats
+from foldwise.steps.selection.search import Search, finish_family, run_first_folds
 from foldwise.tasks.caching import FamilyCache
 from foldwise.tasks.cluster import dask_workers
 from foldwise.tasks.step import step
@@ -35,25 +35,27 @@ class _SearchInTasks(Search):
         super().__init__(training, choice, workers)
         self.cache = FamilyCache(training)
 
-    def heats(self, candidates: list[Candidate], deadline: float | None) -> list[Heat]:
+    def first_folds(self, candidates: list[Candidate], deadline: float | None) -> list[FirstFold]:
         @step("first fold", **self._cached("first fold", candidates))
-        def first_fold() -> list[Heat]:
-            return run_heats(self.workers, candidates, deadline)
+        def first_fold() -> list[FirstFold]:
+            return run_first_folds(self.workers, candidates, deadline)
 
         return first_fold()
 
-    def families(self, heats: dict[Heat, str | None], deadline: float | None) -> list[FamilyResult]:
-        def submitted(heat: Heat, dropped: str | None) -> Any:
-            candidate = heat.candidate
-            options = {} if dropped else self._cached(candidate, heat.wanted)
+    def families(
+        self, entrants: dict[FirstFold, str | None], deadline: float | None
+    ) -> list[FamilyResult]:
+        def submitted(entrant: FirstFold, dropped: str | None) -> Any:
+            candidate = entrant.candidate
+            options = {} if dropped else self._cached(candidate, entrant.wanted)
 
             @step("family", task_run_name=_literal(candidate.name), **options)
             def family() -> FamilyResult:
-                return finish_family(self.workers, self.training, heat, dropped, deadline)
+                return finish_family(self.workers, self.training, entrant, dropped, deadline)
 
             return family.submit()
 
-        futures = [submitted(heat, dropped) for heat, dropped in heats.items()]
+        futures = [submitted(entrant, dropped) for entrant, dropped in entrants.items()]
         return [self.shown(future.result()) for future in futures]
 
     def _cached(self, *work: Any) -> dict[str, Any]:

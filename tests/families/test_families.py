@@ -5,11 +5,12 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.kernel_ridge import KernelRidge
 
 from foldwise import InputError, Problem
+from foldwise.core.metrics.objectives import SquaredError
 from foldwise.families import FAMILIES, forest, network
 from foldwise.families.choice import choose_candidates
 from foldwise.families.kernel import PENALTIES, LearnedKernel
-from foldwise.families.learner import Lesson, Shape
-from foldwise.runtime.predictors import laplace_kernel
+from foldwise.families.learner import FitInputs, Shape
+from foldwise.runtime.predictors.kernel import laplace_kernel
 from foldwise.runtime.storage import load_model, save_model
 from foldwise.steps.data.loading import load_dataset
 from foldwise.steps.preprocessing.encoders import default_encoders
@@ -85,8 +86,8 @@ def test_the_flat_forest_agrees_with_scikit_learn_at_every_size():
 def test_the_kernel_family_solves_kernel_ridge_and_finds_the_column_that_matters():
     X = np.random.default_rng(0).normal(size=(200, 6))
     y = np.sin(2 * X[:, 0])
-    learner = LearnedKernel(Shape(200, 6, 0, 9.0, 0, "rmse"))
-    (model,) = learner.walk(Lesson(X, y, 0, []), [2]).fitted
+    learner = LearnedKernel(Shape(200, 6, 0, 9.0, 0, SquaredError()))
+    (model,) = learner.fit_path(FitInputs(X, y, 0, []), [2]).fitted
     kernel = laplace_kernel(model.centres, model.centres)
     reference = KernelRidge(alpha=PENALTIES[2], kernel="precomputed").fit(kernel, y - y.mean())
     np.testing.assert_allclose(model.predict(X)[:, 0], reference.predict(kernel) + y.mean())

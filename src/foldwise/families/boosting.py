@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from foldwise.core.arrays import Array
-from foldwise.families.learner import Lesson, Shape, Walk
+from foldwise.families.learner import FitInputs, FittedPath, Shape
 from foldwise.families.staged import StagedLearner
+from foldwise.runtime.costs import Work
 from foldwise.runtime.predictors import BoostedTrees
 
 MOST_ROUNDS, FEWEST_ROUNDS = 2000, 40
@@ -18,12 +19,12 @@ REPEATABLE = {"num_threads": 1, "deterministic": True, "force_col_wise": True, "
 class Boosting(StagedLearner):
     """The fewer rounds the work allows, the larger each step.
 
-    `reach` is the learning rate times the rounds that the longest model should attain.
+    `total_rate` is the learning rate times the rounds that the longest model should attain.
     """
 
     path = "rounds"
 
-    def __init__(self, shape: Shape, reach: float = 40, **parameters: Any) -> None:
+    def __init__(self, shape: Shape, total_rate: float = 40, **parameters: Any) -> None:
         self.parameters = {
             "num_leaves": 31,
             "min_data_in_leaf": int(np.clip(shape.rows // 100, 3, 20)),
@@ -38,46 +39,54 @@ class Boosting(StagedLearner):
         self.parameters["feature_fraction"] = min(
             1, np.clip(share * shape.width, 3, 400) / shape.width
         )
-        step = self.seconds_a_step(shape)
+        self.step_work = self._round_work(shape)
+        step = self.step_work.seconds
         rounds = int(np.clip(shape.seconds / step, FEWEST_ROUNDS, MOST_ROUNDS))
-        rate = np.clip(reach / rounds, 0.03, 0.3)
+        rate = np.clip(total_rate / rounds, 0.03, 0.3)
         self.parameters.setdefault("learning_rate", round(float(rate), 3))
-        self.robust = shape.metric == "mae"
-        super().__init__(shortest=8, surely=min(150, int(0.1 / step)), longest=rounds)
+        self.robust = not shape.objective.estimates_mean
+        super().__init__(shortest=8, earliest_stop=min(150, int(0.1 / step)), longest=rounds)
         for setting in self.settings:
             setting |= {key: self.parameters[key] for key in ("learning_rate", "num_leaves")}
 
-    def seconds_a_step(self, shape: Shape) -> float:
+    def _round_work(self, shape: Shape) -> Work:
         of = self.parameters
         leaves = max(2, min(of["num_leaves"], shape.rows / of["min_data_in_leaf"] / 1.5))
         columns = shape.width * of["feature_fraction"]
         bins = min(of["max_bin"], 20 + shape.rows / 60) * (0.4 if of.get("extra_trees") else 1)
-        of_rows = shape.rows * (1.5e-8 + np.log2(leaves) * (3e-9 + 2.5e-10 * columns))
-        of_leaves = leaves * (7e-6 + columns * bins * 2.5e-9)
-        # Columns that a tree does not draw still cost their bookkeeping.
-        of_width = max(0, shape.width - 100) * (8e-7 + leaves * 4.5e-8)
-        return float(3e-5 + shape.outputs * (of_rows + of_leaves + of_width))
+        levels, idle = shape.rows * np.log2(leaves), max(0, shape.width - 100)
+        tree = {
+            "boosting.row": shape.rows,
+            "boosting.level_row": levels,
+            "boosting.level_cell": levels * columns,
+            "boosting.leaf": leaves,
+            "boosting.bin": leaves * columns * bins,
+            # Columns that a tree does not draw still cost their bookkeeping.
+            "boosting.idle_column": idle,
+            "boosting.idle_leaf_column": idle * leaves,
+        }
+        return Work({"boosting.round": 1}) + Work(tree) * shape.outputs
 
-    def walk(self, lesson: Lesson, wanted: list[int]) -> Walk:
+    def fit_path(self, inputs: FitInputs, wanted: list[int]) -> FittedPath:
         import lightgbm
 
-        parameters = self.parameters | self._objective(lesson.classes) | REPEATABLE
-        parameters["seed"] = (parameters["seed"] + lesson.copy) % 2**31
-        rows = lightgbm.Dataset(lesson.X, lesson.y, params=parameters)
+        parameters = self.parameters | self._objective(inputs.classes) | REPEATABLE
+        parameters["seed"] = (parameters["seed"] + inputs.replicate) % 2**31
+        rows = lightgbm.Dataset(inputs.X, inputs.y, params=parameters)
         booster = lightgbm.Booster(parameters, rows)
 
         def stages() -> Iterator[list[Array]]:
-            raw: list[Any] = [0.0] * len(lesson.queries)
+            raw: list[Any] = [0.0] * len(inputs.queries)
             done = 0
-            for rung in wanted:
-                for _ in range(self.lengths[rung] - done):
+            for checkpoint in wanted:
+                for _ in range(self.lengths[checkpoint] - done):
                     booster.update()
-                    if lesson.is_late:
+                    if inputs.is_late:
                         break
                 # A round with nothing left to split adds no tree.
-                start, done = counts[-1], self.lengths[rung]
+                start, done = counts[-1], self.lengths[checkpoint]
                 counts.append(booster.current_iteration())
-                for at, query in enumerate(lesson.queries if counts[-1] > start else []):
+                for at, query in enumerate(inputs.queries if counts[-1] > start else []):
                     added = booster.predict(
                         query, start, counts[-1] - start, raw_score=True, num_threads=1
                     )
@@ -85,10 +94,10 @@ class Boosting(StagedLearner):
                 yield list(raw)
 
         counts = [0]
-        outputs = self.climb(lesson, wanted, stages())
-        return Walk(outputs, (booster.model_to_string(), counts[1:], max(1, lesson.classes)))
+        outputs = self.outputs_until_stop(inputs, wanted, stages())
+        return FittedPath(outputs, (booster.model_to_string(), counts[1:], max(1, inputs.classes)))
 
-    def estimator(self, fitted: Any, position: int) -> BoostedTrees:
+    def model_at(self, fitted: Any, position: int) -> BoostedTrees:
         import lightgbm
 
         text, counts, classes = fitted

@@ -17,7 +17,12 @@ from foldwise.families.learner import Shape
 from foldwise.families.network import SmallNetwork
 
 SMALL_TABLE = 2500
-_BAGGED: dict[str, Any] = {"bagging_freq": 1, "bagging_fraction": 0.75, "lambda_l2": 2, "reach": 60}
+_BAGGED: dict[str, Any] = {
+    "bagging_freq": 1,
+    "bagging_fraction": 0.75,
+    "lambda_l2": 2,
+    "total_rate": 60,
+}
 
 
 def _lightgbm(shape: Shape) -> Boosting:
@@ -35,7 +40,7 @@ def _lightgbm_deep(shape: Shape) -> Boosting:
             "max_bin": 127,
         }
         return Boosting(shape, num_leaves=40, max_depth=7, min_data_in_leaf=4, **by_node, **_BAGGED)
-    return Boosting(shape, reach=25, num_leaves=127, feature_fraction=0.5, lambda_l2=1)
+    return Boosting(shape, total_rate=25, num_leaves=127, feature_fraction=0.5, lambda_l2=1)
 
 
 def _network(shape: Shape) -> SmallNetwork:
@@ -45,10 +50,15 @@ def _network(shape: Shape) -> SmallNetwork:
 
 
 _SHALLOW = partial(
-    Boosting, reach=100, num_leaves=6, feature_fraction=0.3, lambda_l2=3, min_data_in_leaf=5
+    Boosting, total_rate=100, num_leaves=6, feature_fraction=0.3, lambda_l2=3, min_data_in_leaf=5
 )
 _RANDOMISED = partial(
-    Boosting, reach=100, num_leaves=24, feature_fraction=0.7, extra_trees=True, min_data_in_leaf=4
+    Boosting,
+    total_rate=100,
+    num_leaves=24,
+    feature_fraction=0.7,
+    extra_trees=True,
+    min_data_in_leaf=4,
 )
 _BY_COLUMN = partial(LearnedKernel, passes=3, power=0.5, by_column=True)
 _RAMPED = partial(SmallNetwork, ramps=8, dropout=0.15, rate=5e-3)
@@ -104,7 +114,7 @@ def further_families(seed: int) -> Iterator[Family]:
     for number in count(2):
         boosting = partial(
             Boosting,
-            reach=between(20, 80),
+            total_rate=between(20, 80),
             num_leaves=round(between(4, 200)),
             min_data_in_leaf=round(between(2, 60)),
             feature_fraction=between(0.2, 1),

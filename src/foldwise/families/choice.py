@@ -12,8 +12,9 @@ from foldwise.core.errors import InputError, listed, unknown_name
 from foldwise.core.model_options import ModelOptions
 from foldwise.core.training import Training
 from foldwise.families.catalogue import FAMILIES
-from foldwise.families.family import SECONDS_TO_ENCODE_A_COLUMN, Candidate, Family, own_family
+from foldwise.families.family import Candidate, Family, own_family
 from foldwise.families.learner import Shape
+from foldwise.runtime.costs import Work
 from foldwise.runtime.features import Encoder
 
 # Reference seconds of one core for the whole search, by the number of training rows.
@@ -22,8 +23,8 @@ MOST_MATRIX_BYTES = 280e6
 ROWS_FOR_WIDTH = 5000
 # A default family may learn from a sample of a large table, if the sample is at least this large.
 FAIR_SAMPLE = 30_000
-# These are never left out for speed. The shares apply where a budget has room for no others.
-ESSENTIAL = {"ridge": 0.05, "logistic": 0.05, "lightgbm": 0.4, "network": 0.3}
+# These are never left out for speed.
+ESSENTIAL = {"ridge", "logistic", "lightgbm", "network"}
 
 
 @dataclass(frozen=True)
@@ -91,17 +92,23 @@ def fitting_families(training: Training) -> tuple[list[Family], dict[str, str]]:
 def choose_candidates(
     training: Training, encoders: dict[str, Encoder], budget: Budget | None = None
 ) -> Choice:
+    """The families that suit the target, each sized to its share of the table's usual work."""
+    families, choice = usual_plan(training, encoders)
+    return with_candidates(choice, families, training)
+
+
+def usual_plan(training: Training, encoders: dict[str, Encoder]) -> tuple[list[Family], Choice]:
+    """The families to size, and a choice that has the usual work but no candidates yet."""
     families, left_out = fitting_families(training)
     widths = {name: _width(encoder, training) for name, encoder in encoders.items()}
-    usual = _planned_work(training, max(widths.values()))
-    work = usual if budget is None else budget.work(usual)
-    choice = Choice([], left_out, work, encoders, widths, budget)
+    work = _planned_work(training, max(widths.values()))
+    return families, Choice([], left_out, work, encoders, widths)
+
+
+def with_candidates(choice: Choice, families: list[Family], training: Training) -> Choice:
+    """`choice` with each of `families` among its candidates, or among those left out."""
     is_named = bool(training.options.models)
-    if not is_named and work < usual / 2:
-        # A few families done well beat many done badly.
-        spared = [family.name for family in families if family.name not in ESSENTIAL]
-        left_out |= dict.fromkeys(spared, "the budget is tight")
-        families = [replace(f, share=ESSENTIAL[f.name]) for f in families if f.name in ESSENTIAL]
+    candidates, left_out = list(choice.candidates), dict(choice.left_out)
     for family in families:
         share = max(family.share, 1 / len(families)) if is_named else family.share
         is_needed = is_named or family.name in ESSENTIAL
@@ -109,8 +116,8 @@ def choose_candidates(
         if isinstance(found, str):
             left_out[family.name] = found
         else:
-            choice.candidates.append(found)
-    return choice
+            candidates.append(found)
+    return replace(choice, candidates=candidates, left_out=left_out)
 
 
 def sized(family: Family, training: Training, choice: Choice, is_needed: bool) -> Candidate | str:
@@ -121,7 +128,7 @@ def sized(family: Family, training: Training, choice: Choice, is_needed: bool) -
     rows = max(len(fold.fit) for fold in training.folds)
     seconds = choice.work * family.share / min(len(training.folds), 5)
     classes = len(training.target.classes)
-    shape = Shape(rows, width, classes, seconds, training.options.seed, training.metric.name)
+    shape = Shape(rows, width, classes, seconds, training.options.seed, training.metric.objective)
 
     def on(count: int) -> Candidate:
         fewer = replace(shape, rows=count)
@@ -142,7 +149,7 @@ def sized(family: Family, training: Training, choice: Choice, is_needed: bool) -
     whole = unbounded.seconds() * len(training.folds)
     # What the user named may take longer than a member of the portfolio, unless a budget binds.
     patience = 4 if training.options.models and choice.budget is None else 1.5
-    limit = patience * seconds + width * SECONDS_TO_ENCODE_A_COLUMN
+    limit = patience * seconds + Work({"encode.column": width}).seconds
     while candidate.seconds() > limit and candidate.shape.rows > 500:
         candidate = on(int(candidate.shape.rows * 0.8))
     is_fair = candidate.shape.rows >= min(rows, FAIR_SAMPLE)

@@ -12,8 +12,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
-from foldwise.families.grid import Cost, Grid
+from foldwise.families.grid import ONE_FIT, Grid
 from foldwise.families.learner import Shape
+from foldwise.runtime.costs import Work
 from foldwise.runtime.predictors import on_grid
 from foldwise.runtime.splines import Splines
 from foldwise.search.solvers.descent import MOST_WEIGHTS_FOR_NEWTON
@@ -25,17 +26,21 @@ def steps(low: float, high: float, count: int) -> list[float]:
     return [float(f"{value:.3g}") for value in np.geomspace(low, high, count)]
 
 
-def _ridge_cost(width: float, shape: Shape, times: float = 1) -> Cost:
-    cube = min(width, shape.rows) ** 3
-    return Cost(times * width * (6e-9 + width * 2e-11), fixed=times * (0.003 + cube * 2e-10))
+def _ridge_work(width: float, shape: Shape) -> Work:
+    cells = Work({"ridge.cell": 1, "ridge.product": width}) * (shape.rows * width)
+    return cells + Work({"ridge.fit": 1, "matrix.cube": min(width, shape.rows) ** 3})
 
 
-def _logistic_cost(width: float, shape: Shape, times: float = 1) -> Cost:
+def _logistic_work(width: float, shape: Shape) -> Work:
     unknowns = width * shape.outputs
     dense = min(unknowns, MOST_WEIGHTS_FOR_NEWTON)
     # Few unknowns take Newton steps, which cost their square; many take cheaper steps.
-    a_row = shape.outputs * 6e-7 + unknowns * 3e-8 + dense**2 * 1.5e-10
-    return Cost(times * a_row, fixed=times * (0.01 + dense**3 * 2e-10))
+    a_row = {
+        "logistic.output": shape.outputs,
+        "logistic.unknown": unknowns,
+        "logistic.product": dense**2,
+    }
+    return ONE_FIT + Work(a_row) * shape.rows + Work({"matrix.cube": dense**3})
 
 
 def _penalised(
@@ -47,40 +52,40 @@ def _penalised(
     if shape.classes:
         model = Pipeline([("before", before), ("model", LogisticRegression(max_iter=300))])
         grid["model__C"] = steps(0.003, 30, 7)
-        cost = _logistic_cost(width, shape, 0.7 * times * effort)
-        learner = Grid(model, grid, cost, "predict_proba", path="C")
+        work = _logistic_work(width, shape) * (0.7 * times * effort)
+        learner = Grid(model, grid, work, "predict_proba", path="C")
     else:
         model = Pipeline([("before", before), ("model", Ridge())])
         grid["model__alpha"] = steps(0.01, 3000, 12)
-        learner = Grid(model, grid, _ridge_cost(width, shape, 2 * times), path="alpha")
+        learner = Grid(model, grid, _ridge_work(width, shape) * (2 * times), path="alpha")
     learner.built_width = 3 * width
     return learner
 
 
 def linear(shape: Shape) -> Grid:
     # The default cut-off drops real columns; a smaller one takes rounding errors for data.
-    return Grid(LinearRegression(tol=1e-11), {}, _ridge_cost(shape.width, shape, 3))
+    return Grid(LinearRegression(tol=1e-11), {}, _ridge_work(shape.width, shape) * 3)
 
 
 def ridge(shape: Shape) -> Grid:
     grid = {"alpha": steps(1e-3, 10 * shape.rows, 16)}
-    return Grid(Ridge(), grid, _ridge_cost(shape.width, shape), path="alpha")
+    return Grid(Ridge(), grid, _ridge_work(shape.width, shape), path="alpha")
 
 
 def lasso(shape: Shape) -> Grid:
     grid = {"alpha": steps(3e-4 if shape.rows > shape.width else 1e-2, 0.5, 14)}
-    return Grid(Lasso(max_iter=3000), grid, _ridge_cost(shape.width, shape, 4), path="alpha")
+    return Grid(Lasso(max_iter=3000), grid, _ridge_work(shape.width, shape) * 4, path="alpha")
 
 
 def logistic(shape: Shape) -> Grid:
     model, grid = LogisticRegression(max_iter=300), {"C": steps(1e-3, 300, 12)}
-    return Grid(model, grid, _logistic_cost(shape.width, shape), "predict_proba", path="C")
+    return Grid(model, grid, _logistic_work(shape.width, shape), "predict_proba", path="C")
 
 
 def logistic_l1(shape: Shape) -> Grid:
     model = LogisticRegression(l1_ratio=1, solver="saga", max_iter=300, random_state=shape.seed)
     grid = {"C": steps(3 / shape.rows, 3, 9)}
-    return Grid(model, grid, _logistic_cost(shape.width, shape, 2), "predict_proba", path="C")
+    return Grid(model, grid, _logistic_work(shape.width, shape) * 2, "predict_proba", path="C")
 
 
 def pca(shape: Shape) -> Grid:
@@ -107,8 +112,9 @@ def gaussian(shape: Shape) -> Grid:
         "model__alpha": steps(1e-4, 10, 8),
     }
     model = Pipeline([("basis", basis), ("model", Ridge())])
-    cost = Cost(3 * centres * (2e-8 + (3 * centres + shape.width) * 3e-11), fixed=centres * 3e-4)
-    learner = Grid(model, grid, cost, path="alpha", on_signs=bool(shape.classes))
+    a_cell = Work({"basis.cell": 1, "basis.product": 3 * centres + shape.width})
+    work = a_cell * (3 * centres * shape.rows) + Work({"basis.centre": centres})
+    learner = Grid(model, grid, work, path="alpha", on_signs=bool(shape.classes))
     learner.built_width = 3 * centres
     return learner
 
@@ -118,23 +124,28 @@ def knn(shape: Shape) -> Grid:
     model = Pipeline([("grid", FunctionTransformer(on_grid)), ("model", kind(algorithm="brute"))])
     counts = [k for k in (3, 5, 8, 13, 21, 34, 55) if k == 3 or k < shape.rows / 3]
     grid = {"model__n_neighbors": counts, "model__weights": ["distance"]}
-    cost = Cost(1e-5, 2e-9 + 2e-11 * shape.width)
+    a_pair = Work({"neighbours.pair": 1, "neighbours.product": shape.width})
+    work = ONE_FIT + Work({"neighbours.row": shape.rows}) + a_pair * shape.rows**2
     method = "predict_proba" if shape.classes else "predict"
-    return Grid(model, grid, cost, method, path="n_neighbors", needs_scaling=True)
+    return Grid(model, grid, work, method, path="n_neighbors", needs_scaling=True)
 
 
 def svm(shape: Shape) -> Grid:
     grid = {"C": steps(0.3, 30, 4), "gamma": steps(0.1 / shape.width, 1.6 / shape.width, 3)}
-    cost = Cost(3e-5, (2e-7 if shape.classes else 5e-7) + 1e-10 * shape.width)
+    a_pair = Work(
+        {"svm.class_pair" if shape.classes else "svm.value_pair": 1, "svm.product": shape.width}
+    )
+    work = ONE_FIT + Work({"svm.row": shape.rows}) + a_pair * shape.rows**2
     if shape.classes:
-        return Grid(SVC(), grid, cost, "decision_function", path="C", narrow_to=4)
-    return Grid(SVR(epsilon=0.05), grid, cost, path="C", narrow_to=4)
+        return Grid(SVC(), grid, work, "decision_function", path="C", narrow_to=4)
+    return Grid(SVR(epsilon=0.05), grid, work, path="C", narrow_to=4)
 
 
 def linear_svm(shape: Shape) -> Grid:
     grid = {"C": steps(1e-3, 1, 4)}
-    cost = Cost(shape.outputs * (1e-6 + shape.width * 3e-7))
+    a_row = Work({"linear_svm.row": 1, "linear_svm.cell": shape.width})
+    work = ONE_FIT + a_row * (shape.rows * shape.outputs)
     if shape.classes:
-        return Grid(LinearSVC(dual=False), grid, cost, "decision_function", path="C")
+        return Grid(LinearSVC(dual=False), grid, work, "decision_function", path="C")
     model = LinearSVR(epsilon=0.1, loss="squared_epsilon_insensitive", dual=False)
-    return Grid(model, grid, cost, path="C")
+    return Grid(model, grid, work, path="C")

@@ -7,11 +7,10 @@ from typing import Any, Literal
 
 from sklearn.base import clone
 
-from foldwise.families.grid import Cost, Grid
+from foldwise.families.grid import ONE_FIT, Grid
 from foldwise.families.learner import Learner, Shape
+from foldwise.runtime.costs import Work
 from foldwise.runtime.features import Encoder
-
-SECONDS_TO_ENCODE_A_COLUMN = 1e-4
 
 
 @dataclass(frozen=True)
@@ -50,8 +49,8 @@ class Candidate:
         """Reference seconds for one fold, encoding included."""
         if wanted is None:
             wanted = list(range(len(self.learner.settings)))
-        encoding = self.shape.width * (SECONDS_TO_ENCODE_A_COLUMN + self.shape.rows * 2e-8)
-        return self.learner.seconds(self.shape, wanted) + encoding
+        encoding = Work({"encode.column": 1, "encode.cell": self.shape.rows}) * self.shape.width
+        return (self.learner.work(wanted) + encoding).seconds
 
 
 def own_family(
@@ -81,4 +80,4 @@ def _own(estimator: Any, grid: Any, shape: Shape) -> Grid:
         method = "predict_proba" if hasattr(estimator, "predict_proba") else "decision_function"
     path = next(iter(grid)).rpartition("__")[2] if isinstance(grid, dict) and grid else None
     model = clone(estimator).set_params(**repeatable)
-    return Grid(model, grid, Cost(), method, path=path, standardises_target=False)
+    return Grid(model, grid, ONE_FIT, method, path=path, standardises_target=False)

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from foldwise.core.arrays import Array
-from foldwise.families.learner import Learner, Lesson, Shape, Walk
+from foldwise.families.learner import FitInputs, FittedPath, Learner, Shape
+from foldwise.runtime.costs import Work
 from foldwise.runtime.predictors import Forest
 
 MOST_TREES, FEWEST_TREES = 100, 12
@@ -22,34 +23,39 @@ class ExtraTrees(Learner):
         self.method = "predict_proba" if shape.classes else "predict"
         self.seed = shape.seed
         self.columns = int(max(np.ceil(shape.width**0.5), min(columns * shape.width, 24)))
-        self.trees = 1
-        affordable = shape.seconds / self.seconds(shape, [])
+        visits = shape.rows * np.log2(shape.rows + 1)
+        nodes = Work({"forest.node_row": 1, "forest.node_cell": self.columns}) * visits
+        self.tree_work = nodes + Work(
+            {"forest.tree": 1, "forest.class_row": shape.rows * shape.classes}
+        )
+        affordable = shape.seconds / self.tree_work.seconds
         self.trees = int(np.clip(affordable, FEWEST_TREES, MOST_TREES))
         # A tree has about 3 nodes for every `smallest` rows, and the model has to stay small.
         smallest = max(2, int(3 * shape.rows * self.trees / NODES_A_FOLD))
         self.sizes = [int(smallest * 2.2**step) for step in range(6)]
         self.settings = [{self.path: size, "trees": self.trees} for size in self.sizes]
 
-    def seconds(self, shape: Shape, wanted: list[int]) -> float:
-        a_row = np.log2(shape.rows + 1) * (1.5e-8 + 5.5e-9 * self.columns) + 1.5e-8 * shape.classes
-        return float(self.trees * (6e-4 + shape.rows * a_row))
+    def work(self, wanted: list[int]) -> Work:
+        return self.tree_work * self.trees
 
-    def walk(self, lesson: Lesson, wanted: list[int]) -> Walk:
+    def fit_path(self, inputs: FitInputs, wanted: list[int]) -> FittedPath:
         from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
-        kind = ExtraTreeClassifier if lesson.classes else ExtraTreeRegressor
-        X = np.asfortranarray(lesson.X, dtype=np.float32)
-        queries = [np.ascontiguousarray(query, dtype=np.float32) for query in lesson.queries]
+        kind = ExtraTreeClassifier if inputs.classes else ExtraTreeRegressor
+        X = np.asfortranarray(inputs.X, dtype=np.float32)
+        queries = [np.ascontiguousarray(query, dtype=np.float32) for query in inputs.queries]
         parts, reached = [], []
-        for seed in np.random.SeedSequence([self.seed, lesson.copy]).generate_state(self.trees):
+        for seed in np.random.SeedSequence([self.seed, inputs.replicate]).generate_state(
+            self.trees
+        ):
             tree = kind(
                 max_features=min(self.columns, X.shape[1]),
                 min_samples_split=self.sizes[wanted[0]],
                 random_state=seed,
-            ).fit(X, lesson.y, check_input=False)
+            ).fit(X, inputs.y, check_input=False)
             parts.append(_flattened(tree.tree_))
             reached.append([tree.apply(query, check_input=False) for query in queries])
-            if lesson.is_late:
+            if inputs.is_late:
                 break
         forest = _joined(parts)
         leaves = [np.column_stack(each) + forest.roots for each in zip(*reached, strict=True)]
@@ -59,9 +65,9 @@ class ExtraTrees(Learner):
             cut, place = pruned(forest, size)
             for of_query, at in zip(outputs, leaves, strict=True):
                 of_query.append(cut.mean_of(place[at]))
-        return Walk([np.stack(of_query) for of_query in outputs], (forest, sizes))
+        return FittedPath([np.stack(of_query) for of_query in outputs], (forest, sizes))
 
-    def estimator(self, fitted: Any, position: int) -> Forest:
+    def model_at(self, fitted: Any, position: int) -> Forest:
         forest, sizes = fitted
         return pruned(forest, sizes[position])[0]
 

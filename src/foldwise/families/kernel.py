@@ -10,8 +10,9 @@ import numpy as np
 from scipy.linalg import cho_solve
 
 from foldwise.core.arrays import Array
-from foldwise.families.learner import Learner, Lesson, Shape, Walk
-from foldwise.runtime.predictors import KernelExpansion, laplace_kernel, softened_distances
+from foldwise.families.learner import FitInputs, FittedPath, Learner, Shape
+from foldwise.runtime.costs import Work
+from foldwise.runtime.predictors.kernel import KernelExpansion, laplace_kernel, softened_distances
 
 MOST_CENTRES, FEWEST_CENTRES = 3000, 300
 ROWS_FOR_STRETCH = 1200
@@ -35,34 +36,34 @@ class LearnedKernel(Learner):
         by_column: bool = False,
     ) -> None:
         """`by_column` only weights the columns, which suits those that act one at a time."""
-        self.by_column = by_column
+        self.shape, self.by_column = shape, by_column
         self.seed, self.passes, self.width, self.power = shape.seed, passes, width, power
         self.centres = MOST_CENTRES
         everything = list(range(len(PENALTIES)))
-        while self.centres > FEWEST_CENTRES and self.seconds(shape, everything) > shape.seconds:
+        while self.centres > FEWEST_CENTRES and self.work(everything).seconds > shape.seconds:
             self.centres = int(self.centres * 0.9)
         self.settings = [{"alpha": alpha} for alpha in PENALTIES]
 
-    def seconds(self, shape: Shape, wanted: list[int]) -> float:
-        rows, centres = shape.rows, min(shape.rows, self.centres)
-        sample, width = min(rows, ROWS_FOR_STRETCH), shape.width
-        a_pass = sample**2 * (2e-8 + sample * 1e-11 + width * (1 + min(shape.outputs, 8)) * 5e-11)
-        gram = rows * centres**2 * 2.2e-11 if rows > centres else 0
-        solving = len(wanted) * centres**2 * (8e-9 + centres * 9e-12)
-        stretching = self.passes * (a_pass + width**3 * 2e-10)
-        return stretching + gram + solving + 1.3 * rows * centres * 9e-9
+    def work(self, wanted: list[int]) -> Work:
+        rows, width, outputs = self.shape.rows, self.shape.width, min(self.shape.outputs, 8)
+        centres, sample = min(rows, self.centres), min(rows, ROWS_FOR_STRETCH)
+        a_pair = {"kernel.pair": 1, "kernel.cube": sample, "kernel.product": width * (1 + outputs)}
+        a_pass = Work(a_pair) * sample**2 + Work({"matrix.cube": width**3})
+        solving = Work({"kernel.solve_pair": centres**2, "kernel.solve_cube": centres**3})
+        entries = Work({"kernel.entry": 1, "kernel.gram": centres * (rows > centres)})
+        return a_pass * self.passes + solving * len(wanted) + entries * (rows * centres)
 
-    def narrowed(self, ranked: list[int], walked: list[int]) -> list[int]:
+    def narrowed(self, ranked: list[int], positions: list[int]) -> list[int]:
         return sorted(ranked[:3])
 
-    def walk(self, lesson: Lesson, wanted: list[int]) -> Walk:
-        order = np.random.default_rng(self.seed).permutation(len(lesson.X))
-        targets = lesson.targets()
+    def fit_path(self, inputs: FitInputs, wanted: list[int]) -> FittedPath:
+        order = np.random.default_rng(self.seed).permutation(len(inputs.X))
+        targets = inputs.targets()
         intercept = targets.mean(axis=0)
         targets = targets - intercept
         sample = order[:ROWS_FOR_STRETCH]
-        stretch = self._stretch(lesson.X[sample], targets[sample])
-        mapped = lesson.X @ stretch
+        stretch = self._stretch(inputs.X[sample], targets[sample])
+        mapped = inputs.X @ stretch
         is_exact = len(mapped) <= self.centres
         centres = mapped if is_exact else np.unique(mapped[order[: self.centres]], axis=0)
         among = laplace_kernel(centres, centres)
@@ -80,10 +81,12 @@ class LearnedKernel(Learner):
         together = KernelExpansion(
             stretch, centres, np.hstack(solutions), np.tile(intercept, len(wanted))
         )
-        outputs = [np.stack(np.hsplit(together.predict(q), len(wanted))) for q in lesson.queries]
-        return Walk(outputs, [KernelExpansion(stretch, centres, w, intercept) for w in solutions])
+        outputs = [np.stack(np.hsplit(together.predict(q), len(wanted))) for q in inputs.queries]
+        return FittedPath(
+            outputs, [KernelExpansion(stretch, centres, w, intercept) for w in solutions]
+        )
 
-    def estimator(self, fitted: Any, position: int) -> Any:
+    def model_at(self, fitted: Any, position: int) -> Any:
         return fitted[position]
 
     def _stretch(self, X: Array, targets: Array) -> Array:

@@ -1,4 +1,4 @@
-"""What step 5 asks of a way of learning."""
+"""The interface that step 5 fits every family through."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from foldwise.core.arrays import Array
+from foldwise.core.metrics.objectives import Objective
+from foldwise.runtime.costs import Work
 
 Setting = dict[str, Any]
 
@@ -23,7 +25,7 @@ class Shape:
     classes: int
     seconds: float
     seed: int
-    metric: str
+    objective: Objective
 
     @property
     def outputs(self) -> int:
@@ -31,11 +33,11 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """One fold's matrices. `y` is positions among `classes` classes, or standardised values.
+class FitInputs:
+    """The inputs of one fit. `y` is positions among `classes` classes, or standardised values.
 
-    `stop_on` is the truth of the first query, given on the first fold alone, to find how long a
-    staged learner needs. `deadline` is set only under `--budget`. Fits with different `copy`
+    `validation_y` is the truth of the first query, given on the first fold alone, to find how long
+    a staged learner needs. `deadline` is set only under `--budget`. Fits with different `replicate`
     numbers draw different random numbers.
     """
 
@@ -43,9 +45,9 @@ class Lesson:
     y: Array
     classes: int
     queries: list[Array]
-    stop_on: Array | None = None
+    validation_y: Array | None = None
     deadline: float | None = None
-    copy: int = 0
+    replicate: int = 0
 
     @property
     def is_late(self) -> bool:
@@ -60,10 +62,10 @@ class Lesson:
 
 
 @dataclass(frozen=True)
-class Walk:
+class FittedPath:
     """`outputs[query]` is (settings, rows, outputs) for the first of the wanted settings, or all.
 
-    `fitted` is what the learner's `estimator` needs to give the model of one of them.
+    `fitted` is what the learner's `model_at` needs to give the model of one of them.
     """
 
     outputs: list[Array]
@@ -91,16 +93,16 @@ class Learner(ABC):
     built_width: float = 0
 
     @abstractmethod
-    def walk(self, lesson: Lesson, wanted: list[int]) -> Walk: ...
+    def fit_path(self, inputs: FitInputs, wanted: list[int]) -> FittedPath: ...
 
     @abstractmethod
-    def estimator(self, fitted: Any, position: int) -> Any:
-        """The model of the setting at `position` among those walked."""
+    def model_at(self, fitted: Any, position: int) -> Any:
+        """The model of the setting at `position` among those positions."""
 
     @abstractmethod
-    def seconds(self, shape: Shape, wanted: list[int]) -> float:
-        """The work of one fold, in seconds of a reference core. It never reads a clock."""
+    def work(self, wanted: list[int]) -> Work:
+        """The operations that `fit_path` takes on the shape that the learner was built for."""
 
-    def narrowed(self, ranked: list[int], walked: list[int]) -> list[int]:
+    def narrowed(self, ranked: list[int], positions: list[int]) -> list[int]:
         """The settings for the other folds; `ranked` are the first fold's, best first."""
-        return walked
+        return positions

@@ -8,9 +8,10 @@ import numpy as np
 from scipy.special import expit
 
 from foldwise.core.arrays import Array
-from foldwise.families.learner import Lesson, Shape, Walk
+from foldwise.families.learner import FitInputs, FittedPath, Shape
 from foldwise.families.staged import StagedLearner
-from foldwise.runtime.predictors import Network, with_ramps
+from foldwise.runtime.costs import Work
+from foldwise.runtime.predictors.network import Network, with_ramps
 
 MOST_RAMPS = 128
 FEWEST_STEPS = 300
@@ -19,7 +20,7 @@ AVERAGED_EVERY = 4
 
 
 class SmallNetwork(StagedLearner):
-    """The running mean stands in for a falling learning rate, so that every rung is a fair stop.
+    """A running mean stands in for a falling learning rate, so every checkpoint is a fair stop.
 
     `ramps` piecewise-linear inputs for each measure let it bend as sharply as a tree does.
     """
@@ -38,28 +39,27 @@ class SmallNetwork(StagedLearner):
         self.seed, self.hidden, self.ramps = shape.seed, hidden, ramps
         self.dropout, self.rate, self.decay = dropout, rate, decay
         self.batch = 64 if shape.rows < 1500 else 128 if shape.rows < 8000 else 256
-        affordable = shape.seconds / self.seconds_a_step(shape)
+        width = shape.width + min(MOST_RAMPS, ramps * shape.width)
+        weights = sum(a * b for a, b in pairwise([width, *hidden, shape.outputs]))
+        of_row = Work({"network.product": weights, "network.unit": sum(hidden)})
+        self.step_work = Work({"network.step": 1, "network.weight": weights}) + of_row * self.batch
+        affordable = shape.seconds / self.step_work.seconds
         longest = int(max(FEWEST_STEPS, min(affordable, 250 * shape.rows / self.batch)))
-        super().__init__(shortest=30, surely=200, longest=longest)
+        super().__init__(shortest=30, earliest_stop=200, longest=longest)
 
-    def seconds_a_step(self, shape: Shape) -> float:
-        inputs = shape.width + min(MOST_RAMPS, self.ramps * shape.width)
-        weights = sum(a * b for a, b in pairwise([inputs, *self.hidden, shape.outputs]))
-        return 5e-5 + weights * (1.5e-9 + self.batch * 6e-11) + self.batch * sum(self.hidden) * 1e-9
-
-    def walk(self, lesson: Lesson, wanted: list[int]) -> Walk:
-        ramps = self._ramps(lesson.X)
-        queries = [query.astype(np.float32) for query in lesson.queries]
+    def fit_path(self, inputs: FitInputs, wanted: list[int]) -> FittedPath:
+        ramps = self._ramps(inputs.X)
+        queries = [query.astype(np.float32) for query in inputs.queries]
         networks = []
 
         def stages() -> Iterator[list[Array]]:
-            for weights, biases in self._train(lesson, ramps, [self.lengths[r] for r in wanted]):
+            for weights, biases in self._train(inputs, ramps, [self.lengths[r] for r in wanted]):
                 networks.append(Network(ramps, weights, biases))
                 yield [networks[-1].predict(query) for query in queries]
 
-        return Walk(self.climb(lesson, wanted, stages()), networks)
+        return FittedPath(self.outputs_until_stop(inputs, wanted, stages()), networks)
 
-    def estimator(self, fitted: Any, position: int) -> Any:
+    def model_at(self, fitted: Any, position: int) -> Any:
         return fitted[position]
 
     def _ramps(self, X: Array) -> Array:
@@ -75,11 +75,11 @@ class SmallNetwork(StagedLearner):
         return np.array(spans, dtype=np.float32).reshape(-1, 3)
 
     def _train(
-        self, lesson: Lesson, ramps: Array, stops: list[int]
+        self, inputs: FitInputs, ramps: Array, stops: list[int]
     ) -> Iterator[tuple[list[Array], list[Array]]]:
-        random = np.random.default_rng([self.seed, lesson.copy])
-        X = with_ramps(lesson.X.astype(np.float32), ramps)
-        targets = (lesson.targets() + 1) / 2 if lesson.classes else lesson.targets()
+        random = np.random.default_rng([self.seed, inputs.replicate])
+        X = with_ramps(inputs.X.astype(np.float32), ramps)
+        targets = (inputs.targets() + 1) / 2 if inputs.classes else inputs.targets()
         targets = targets.astype(np.float32)
         sizes = [X.shape[1], *self.hidden, targets.shape[1]]
         # One flat vector holds every layer, so that an update is a few array operations.
@@ -87,9 +87,9 @@ class SmallNetwork(StagedLearner):
         (weights, biases), slopes = _layers(flat, sizes), _layers(gradient, sizes)
         for layer in weights[:-1]:
             layer[:] = random.normal(size=layer.shape) / np.sqrt(len(layer))
-        if lesson.classes:
+        if inputs.classes:
             shares = targets.mean(axis=0)
-            biases[-1][:] = np.log(shares / (1 - shares if lesson.classes == 2 else 1))
+            biases[-1][:] = np.log(shares / (1 - shares if inputs.classes == 2 else 1))
         mean = flat.copy()
         batch = min(self.batch, len(X))
         # Random numbers cost more than the layers do, so masks are windows on one table.
@@ -98,7 +98,7 @@ class SmallNetwork(StagedLearner):
         for step, rows in enumerate(_batches(len(X), batch, random), start=1):
             starts = random.integers(1024, size=len(self.hidden))
             kept = [masks[s : s + batch, :n] for s, n in zip(starts, self.hidden, strict=True)]
-            _backpropagate(X[rows], targets[rows], lesson.classes, (weights, biases), slopes, kept)
+            _backpropagate(X[rows], targets[rows], inputs.classes, (weights, biases), slopes, kept)
             rate = self.rate * min(1, step / WARM_UP_STEPS)
             # The offset keeps dead units' moments out of the slow subnormal range.
             gradient += 1e-12
@@ -114,7 +114,7 @@ class SmallNetwork(StagedLearner):
             if step % AVERAGED_EVERY == 0:
                 flat *= 1 - AVERAGED_EVERY * rate * self.decay
                 mean += min(1, 6 * AVERAGED_EVERY / step) * (flat - mean)
-            if step in stops or lesson.is_late:
+            if step in stops or inputs.is_late:
                 yield _layers(mean.copy(), sizes)
 
 

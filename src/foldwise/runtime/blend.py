@@ -14,7 +14,9 @@ from scipy.special import softmax
 
 from foldwise.runtime.cells import ColumnSpec
 from foldwise.runtime.columnar import Columnar, columnar
+from foldwise.runtime.costs import Work
 from foldwise.runtime.features import Encoder
+from foldwise.runtime.predictors import Predictor, ScikitLearn
 
 # Rows are predicted in pieces of about this many cells, which bounds memory.
 CELLS_AT_ONCE = 2_000_000
@@ -23,8 +25,8 @@ SMALLEST_PROBABILITY = 1e-7
 
 
 @dataclass
-class Reading:
-    """How an estimator's output becomes a score for each class, or a value.
+class TargetCoding:
+    """How the target was coded for an estimator, and so how its output becomes scores or values.
 
     `method` is the estimator's method to call. `present` lists the classes that it saw, of
     `classes` in all (0 for regression). `floor` is added to probabilities made by counting.
@@ -55,6 +57,10 @@ class Reading:
         return scores
 
 
+# Models of format 1 are stored with this name.
+Reading = TargetCoding
+
+
 @dataclass
 class Scaling:
     """Scores to predictions: softmax(slope * scores + shift), or slope * scores.
@@ -76,17 +82,32 @@ class Scaling:
 
 @dataclass
 class Member:
+    """One fitted model of a blend. `estimator` is a `Predictor` or a scikit-learn estimator."""
+
     family: str
     weight: float
     encoder: Encoder
     estimator: Any
-    reading: Reading
+    coding: TargetCoding
     scaling: Scaling
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Format 1 stores `coding` as `reading`.
+        vars(self).update({"coding" if k == "reading" else k: v for k, v in state.items()})
+
+    @property
+    def reading(self) -> TargetCoding:
+        return self.coding
+
+    @property
+    def predictor(self) -> Predictor:
+        if isinstance(self.estimator, Predictor):
+            return self.estimator
+        return ScikitLearn(self.estimator, self.coding.method)
+
     def predict(self, matrix: NDArray[Any]) -> NDArray[Any]:
-        output = np.asarray(getattr(self.estimator, self.reading.method)(matrix), dtype=float)
-        scores = self.reading.scores(output.reshape(len(matrix), -1))
-        return self.scaling.predictions(scores, classified=bool(self.reading.classes))
+        scores = self.coding.scores(self.predictor.predict(matrix).astype(float))
+        return self.scaling.predictions(scores, classified=bool(self.coding.classes))
 
 
 @dataclass
@@ -110,7 +131,7 @@ class Blend:
         """Probabilities, (rows, classes), or values, (rows,)."""
         first = self.members[0]
         if typed.empty:
-            return np.empty((0, first.reading.classes) if first.reading.classes else 0)
+            return np.empty((0, first.coding.classes) if first.coding.classes else 0)
         rows = columnar(typed, first.encoder.columns)
         width = max(200, *(len(member.encoder.centres_) for member in self.members))
         # Pieces depend on the rows alone, so that the cores cannot change a digit.
@@ -120,6 +141,29 @@ class Blend:
         pieces = (rows.take(slice(start, start + size)) for start in range(0, len(rows), size))
         with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as threads:
             return np.concatenate(list(threads.map(self._predict, pieces)))
+
+    def microseconds(self) -> float:
+        """What one row of a batch takes on a reference core, by the model's size."""
+        outputs = len(self.members) * max(self.members[0].coding.classes, 1)
+        work = Work({"predict.row": 1, "predict.output": outputs})
+        for encoder in {id(member.encoder): member.encoder for member in self.members}.values():
+            operation = "predict.smooth_input" if encoder.view == "smooth" else "predict.input"
+            work += Work({operation: len(encoder.centres_)})
+        return 1e6 * sum((member.predictor.work() for member in self.members), work).seconds
+
+    def contributions(self, typed: pd.DataFrame) -> NDArray[np.float64]:
+        """Each column's share in the model, from one member of each family."""
+        shares = np.zeros(len(self.members[0].encoder.columns))
+        for family, member in {member.family: member for member in self.members}.items():
+            weight = sum(other.weight for other in self.members if other.family == family)
+            by_input = member.predictor.contributions(member.encoder.transform(typed))
+            by_column = np.bincount(member.encoder.source_positions_, by_input, len(shares))
+            shares += weight * by_column / (by_column.sum() or 1)
+        return shares
+
+    def packages(self) -> set[str]:
+        """The top-level packages that the members come from."""
+        return {name for member in self.members for name in member.predictor.packages()}
 
     def _predict(self, rows: Columnar) -> NDArray[np.float64]:
         matrices: dict[int, NDArray[Any]] = {}

@@ -1,13 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from foldwise.families import own_family
-from foldwise.steps.selection.losses import fitted_scaling
 from support import mixed_table, modelled
 
 
@@ -67,13 +66,3 @@ def test_a_budget_searches_further_and_ends_with_a_model():
     run = modelled(mixed_table(80, "regression"), budget=14, folds=2)
     assert any(entry.name[-1].isdigit() for entry in run.leaderboard.entries)
     assert run.evaluation.scores["r2"].value > 0.5
-
-
-def test_scaling_agrees_with_logistic_regression_on_the_score():
-    random = np.random.default_rng(0)
-    score = random.normal(size=4000)
-    y = (random.random(4000) < 1 / (1 + np.exp(-2.5 * score + 1))).astype(int)
-    scores = np.column_stack([-score, score]) / 2
-    found = fitted_scaling(scores, y, 0).predictions(scores, classified=True)
-    expected = LogisticRegression(C=np.inf).fit(score[:, None], y).predict_proba(score[:, None])
-    np.testing.assert_allclose(found, expected, atol=2e-3)

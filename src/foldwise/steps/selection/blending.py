@@ -8,27 +8,23 @@ from foldwise.core.arrays import Array
 from foldwise.core.training import Training
 from foldwise.runtime.blend import pooled
 from foldwise.steps.selection.family_result import FamilyResult
-from foldwise.steps.selection.folds import scored_rows
-from foldwise.steps.selection.losses import essence, row_losses
+from foldwise.steps.selection.folds import fold_scorer
+from foldwise.steps.selection.losses import Scorer
 
 ROUNDS = 25
 POOLINGS = (0.0, 0.5, 1.0)
 MOST_ROWS = 40_000
 
 
-def essences_on(results: list[FamilyResult], fold: int, training: Training) -> Array:
-    """(families, rows). A blend's essence is the weighted mean of its families'."""
-    y = training.rows.y[scored_rows(training, fold)]
-    return np.array([essence(result.predictions[fold], y) for result in results])
-
-
-def greedy_weights(essences: Array, training: Training) -> Array:
-    essences = np.ascontiguousarray(essences[:, :: -(-essences.shape[1] // MOST_ROWS)])
-    counts, total = np.zeros(len(essences)), np.zeros(essences.shape[1])
+def greedy_weights(reduced: Array, scorer: Scorer) -> Array:
+    """`reduced` is (families, rows), as `scorer.reduce` gives it."""
+    some = slice(None, None, -(-reduced.shape[1] // MOST_ROWS))
+    reduced, scorer = np.ascontiguousarray(reduced[:, some]), scorer.take(some)
+    counts, total = np.zeros(len(reduced)), np.zeros(reduced.shape[1])
     for taken in range(1, ROUNDS + 1):
-        best = row_losses((total + essences) / taken, training).mean(axis=1).argmin()
+        best = scorer.reduced_losses((total + reduced) / taken).mean(axis=1).argmin()
         counts[best] += 1
-        total += essences[best]
+        total += reduced[best]
     return counts / ROUNDS
 
 
@@ -43,17 +39,21 @@ class Blended:
 
 def blend_of(results: list[FamilyResult], training: Training) -> Blended:
     folds = list(range(len(training.folds)))
-    essences = [essences_on(results, fold, training) for fold in folds]
-    truths = [training.rows.y[scored_rows(training, fold)] for fold in folds]
+    scorers = [fold_scorer(training, [fold]) for fold in folds]
+    reduced = [np.array([scorers[k].reduce(r.predictions[k]) for r in results]) for k in folds]
+
+    def weights_on(some: list[int]) -> Array:
+        return greedy_weights(np.hstack([reduced[k] for k in some]), fold_scorer(training, some))
+
     poolings = POOLINGS if training.target.classes else POOLINGS[:1]
     options, losses = [], np.zeros((len(folds), len(poolings)))
     for fold in folds:
-        weights = greedy_weights(np.hstack(essences[:fold] + essences[fold + 1 :]), training)
+        weights = weights_on(folds[:fold] + folds[fold + 1 :])
         parts = [(w, r.predictions[fold]) for w, r in zip(weights, results, strict=True) if w]
         options.append([pooled(parts, pooling) for pooling in poolings])
-        losses[fold] = [row_losses(essence(p, truths[fold]), training).sum() for p in options[-1]]
+        losses[fold] = [scorers[fold].losses(p).sum() for p in options[-1]]
     total = losses.sum(axis=0)
-    weights = greedy_weights(np.hstack(essences), training)
+    weights = weights_on(folds)
     heaviest = [at for at in np.argsort(-weights, kind="stable") if weights[at]]
     return Blended(
         weights={results[at].candidate.name: float(weights[at]) for at in heaviest},

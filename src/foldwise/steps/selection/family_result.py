@@ -12,12 +12,10 @@ from foldwise.runtime.blend import Member, Scaling
 from foldwise.steps.selection.folds import (
     OUT_OF_TIME,
     FoldResult,
+    fold_scorer,
     is_rescaled,
-    scored_rows,
-    unseen_share,
 )
 from foldwise.steps.selection.leaderboard import Entry, Trial
-from foldwise.steps.selection.losses import fitted_scaling, metric_score
 
 ROWS_FOR_SCALING = 10_000
 
@@ -39,22 +37,24 @@ class FamilyResult:
 
 def entry_of(name: str, predictions: list[Array], training: Training) -> Entry:
     """The score of all out-of-fold predictions together, and its spread over the folds."""
-    truths = [training.rows.y[scored_rows(training, fold)] for fold in range(len(predictions))]
-    by_fold = [metric_score(p, y, training) for p, y in zip(predictions, truths, strict=True)]
+    folds = list(range(len(predictions)))
+    by_fold = [fold_scorer(training, [fold]).score(predictions[fold]) for fold in folds]
     known = [score for score in by_fold if score is not None]
-    score = metric_score(np.concatenate(predictions), np.concatenate(truths), training)
+    score = fold_scorer(training, folds).score(np.concatenate(predictions))
     return Entry(name, "scored", score, float(np.std(known, ddof=1)) if len(known) > 1 else None)
 
 
-def put_together(training: Training, candidate: Candidate, folds: list[FoldResult]) -> FamilyResult:
-    """No fold is scored with a setting or a scaling that was chosen on it.
+def combine_folds(
+    training: Training, candidate: Candidate, folds: list[FoldResult]
+) -> FamilyResult:
+    """Put the folds together. None is scored with a setting or a scaling that was chosen on it.
 
     With the first fold alone there is no other to choose on; that score serves only the race.
     """
     seconds = sum(fold.seconds for fold in folds)
     error = next((fold.error for fold in folds if fold.error), None)
-    common = [s for s in folds[0].walked if all(s in fold.walked for fold in folds)]
-    losses = np.array([[fold.losses[fold.walked.index(s)] for s in common] for fold in folds])
+    common = [s for s in folds[0].positions if all(s in fold.positions for fold in folds)]
+    losses = np.array([[fold.losses[fold.positions.index(s)] for s in common] for fold in folds])
     if not np.isfinite(losses.sum(axis=0)).any():
         status = "dropped" if error == OUT_OF_TIME else "failed"
         return FamilyResult(
@@ -62,21 +62,20 @@ def put_together(training: Training, candidate: Candidate, folds: list[FoldResul
         )
     losses[:, ~np.isfinite(losses.sum(axis=0))] = np.inf
     everyone = list(range(len(folds)))
-    truths = [training.rows.y[scored_rows(training, fold)] for fold in everyone]
 
-    def chosen_on(judges: list[int]) -> tuple[int, Scaling]:
-        setting = common[int(losses[judges].sum(axis=0).argmin())]
+    def chosen_on(others: list[int]) -> tuple[int, Scaling]:
+        setting = common[int(losses[others].sum(axis=0).argmin())]
+        scorer = fold_scorer(training, others)
         if not is_rescaled(training, candidate):
-            return setting, Scaling(unseen=unseen_share(training))
-        scores = np.concatenate([folds[judge].scores_of(setting) for judge in judges])
-        y = np.concatenate([truths[judge] for judge in judges])
-        stride = -(-len(y) // ROWS_FOR_SCALING)
-        return setting, fitted_scaling(scores[::stride], y[::stride], unseen_share(training))
+            return setting, scorer.plain_scaling()
+        scores = np.concatenate([folds[other].scores_of(setting) for other in others])
+        some = slice(None, None, -(-len(scores) // ROWS_FOR_SCALING))
+        return setting, scorer.take(some).fitted_scaling(scores[some])
 
     predictions = []
     for at, fold in enumerate(folds):
         setting, scaling = chosen_on([other for other in everyone if other != at] or everyone)
-        predictions.append(scaling.predictions(fold.scores_of(setting), bool(fold.reading.classes)))
+        predictions.append(scaling.predictions(fold.scores_of(setting), bool(fold.coding.classes)))
     setting, scaling = chosen_on(everyone)
     trials = [_trial(candidate, folds, each) for each in common]
     notes = [folds[0].note, error and f"a setting failed: {error}"]
@@ -95,8 +94,8 @@ def put_together(training: Training, candidate: Candidate, folds: list[FoldResul
             candidate.name,
             1 / len(folds),
             fold.fit.encoder,
-            fold.fit.estimator(candidate, fold.walked.index(setting)),
-            fold.fit.reading,
+            fold.fit.model_at(candidate, fold.positions.index(setting)),
+            fold.fit.coding,
             scaling,
         )
         for fold in folds
@@ -108,9 +107,9 @@ def put_together(training: Training, candidate: Candidate, folds: list[FoldResul
 def _trial(candidate: Candidate, folds: list[FoldResult], setting: int) -> Trial:
     settings = candidate.learner.settings[setting]
     for fold in folds:
-        if not np.isfinite(fold.losses[fold.walked.index(setting)]):
+        if not np.isfinite(fold.losses[fold.positions.index(setting)]):
             return Trial(settings, None, None, fold.error)
-    scores = np.array([fold.scores[fold.walked.index(setting)] for fold in folds], dtype=float)
+    scores = np.array([fold.scores[fold.positions.index(setting)] for fold in folds], dtype=float)
     with np.errstate(invalid="ignore"):
         means = np.nansum(scores, axis=0) / np.isfinite(scores).sum(axis=0)
     return Trial(settings, defined(means[0]), defined(means[1]))

@@ -1,6 +1,6 @@
-"""One candidate on one fold: encode, walk its settings, score them."""
+"""One candidate on one fold: encode, fit its settings, score them."""
 
-from copy import copy as shallow_copy
+from copy import copy
 from dataclasses import dataclass, field, replace
 from time import thread_time, time
 from typing import Any
@@ -11,19 +11,13 @@ from foldwise.core.arrays import Array
 from foldwise.core.training import Training
 from foldwise.families import Candidate
 from foldwise.families.grid import describe
-from foldwise.families.learner import Lesson, Walk
-from foldwise.runtime.blend import Reading, Scaling
+from foldwise.families.learner import FitInputs, FittedPath
+from foldwise.runtime.blend import TargetCoding
 from foldwise.runtime.features import Encoder
 from foldwise.runtime.predictors import Constant
 from foldwise.steps.data.splitting import scrambled
 from foldwise.steps.selection.jobs import one_thread
-from foldwise.steps.selection.losses import (
-    errors_behind,
-    essence,
-    fitted_scaling,
-    metric_score,
-    row_losses,
-)
+from foldwise.steps.selection.losses import Scorer, errors_behind
 
 # A fold is scored on at most this many rows, or predictions of all classes together.
 MOST_SCORED_ROWS, MOST_SCORED_CELLS = 30_000, 200_000
@@ -34,29 +28,29 @@ OUT_OF_TIME = "the budget ran out"
 
 @dataclass(frozen=True)
 class Fit:
-    """A candidate's settings, fitted on some rows. `walk` is None where the target is constant."""
+    """A candidate's settings, fitted on some rows. `path` is None where the target is constant."""
 
     encoder: Encoder
-    reading: Reading
-    walk: Walk | None
+    coding: TargetCoding
+    path: FittedPath | None
 
-    def estimator(self, candidate: Candidate, position: int) -> Any:
-        if self.walk is None:
+    def model_at(self, candidate: Candidate, position: int) -> Any:
+        if self.path is None:
             return Constant(0.0)
-        return candidate.learner.estimator(self.walk.fitted, position)
+        return candidate.learner.model_at(self.path.fitted, position)
 
 
 @dataclass(frozen=True)
 class FoldResult:
-    """For each of the `walked` settings: its outputs on the scored rows, and how good they are.
+    """For each setting at `positions`: its outputs on the scored rows, and how good they are.
 
     `behind` is the standard errors by which it trails the fold's best. A failed setting has an
     infinite loss, and `error` is the first failure. `fit` is kept for a learner that bags.
     """
 
-    walked: list[int] = field(default_factory=list)
+    positions: list[int] = field(default_factory=list)
     outputs: Array = field(default_factory=lambda: np.empty(0))
-    reading: Reading = field(default_factory=lambda: Reading("predict"))
+    coding: TargetCoding = field(default_factory=lambda: TargetCoding("predict"))
     losses: list[float] = field(default_factory=list)
     behind: list[float] = field(default_factory=list)
     scores: list[tuple[float | None, float | None]] = field(default_factory=list)
@@ -66,7 +60,7 @@ class FoldResult:
     seconds: float = 0.0
 
     def scores_of(self, setting: int) -> Array:
-        return self.reading.scores(self.outputs[self.walked.index(setting)].astype(float))
+        return self.coding.scores(self.outputs[self.positions.index(setting)].astype(float))
 
 
 def scored_rows(training: Training, fold: int) -> Array:
@@ -74,8 +68,8 @@ def scored_rows(training: Training, fold: int) -> Array:
     return _sample(training.folds[fold].score, most)
 
 
-def unseen_share(training: Training) -> float:
-    return 0.5 / len(training.rows)
+def fold_scorer(training: Training, folds: list[int]) -> Scorer:
+    return Scorer.of(training, np.concatenate([scored_rows(training, fold) for fold in folds]))
 
 
 def run_fold(
@@ -98,27 +92,29 @@ def fit_rows(
     rows: Array,
     wanted: list[int],
     scored: Array | None = None,
-    copy: int = 0,
+    replicate: int = 0,
     deadline: float | None = None,
 ) -> Fit:
     """Fit on `rows` alone. With `scored`, the queries are those rows and a few of the fitted.
 
-    A fold passes its number as `copy`; the first one stops early.
+    A fold passes its number as `replicate`; the first one stops early.
     """
     y = training.rows.y[rows]
-    encoder = shallow_copy(candidate.encoder)
+    encoder = copy(candidate.encoder)
     X = encoder.fit_transform(training.columnar.take(rows), y, training.rows.units[rows])
-    reading = _reading(candidate, y, len(training.target.classes))
+    coding = _coding(candidate, y, len(training.target.classes))
     if (y == y[0]).all():
-        return Fit(encoder, replace(reading, method="predict"), None)
-    queries, stop_on = [], None
+        return Fit(encoder, replace(coding, method="predict"), None)
+    queries, validation_y = [], None
     if scored is not None:
         own = _sample(np.arange(len(rows)), ROWS_FOR_TRAINING_SCORE)
         queries = [encoder.transform(training.columnar.take(scored)), X[own]]
-        stop_on = _as_learned(training.rows.y[scored], reading) if copy == 0 else None
-    classes = 0 if reading.present is None else len(reading.present)
-    lesson = Lesson(X, _as_learned(y, reading), classes, queries, stop_on, deadline, copy)
-    return Fit(encoder, reading, candidate.learner.walk(lesson, wanted))
+        validation_y = _as_learned(training.rows.y[scored], coding) if replicate == 0 else None
+    classes = 0 if coding.present is None else len(coding.present)
+    inputs = FitInputs(
+        X, _as_learned(y, coding), classes, queries, validation_y, deadline, replicate
+    )
+    return Fit(encoder, coding, candidate.learner.fit_path(inputs, wanted))
 
 
 def rows_to_fit(training: Training, candidate: Candidate, rows: Array) -> Array:
@@ -141,31 +137,31 @@ def _sample(rows: Array, most: int) -> Array:
     return np.sort(rows[np.argsort(scrambled(rows, len(rows)))[:most]])
 
 
-def _reading(candidate: Candidate, y: Array, classes: int) -> Reading:
+def _coding(candidate: Candidate, y: Array, classes: int) -> TargetCoding:
     learner = candidate.learner
     if classes:
-        reading = Reading(learner.method, classes, np.unique(y))
+        coding = TargetCoding(learner.method, classes, np.unique(y))
         # A vote of zero says that a class is unlikely, not that it is impossible.
-        return replace(reading, floor=0.02 / classes) if learner.needs_scaling else reading
+        return replace(coding, floor=0.02 / classes) if learner.needs_scaling else coding
     values = np.log(y) if candidate.log_target else y
     if not learner.standardises_target and np.ptp(y):
-        return Reading("predict")
+        return TargetCoding("predict")
     log_range = np.array([values.min() - 1, values.max() + 0.3]) if candidate.log_target else None
     centre, spread = float(values.mean()), float(values.std()) or 1.0
-    return Reading("predict", centre=centre, spread=spread, log_range=log_range)
+    return TargetCoding("predict", centre=centre, spread=spread, log_range=log_range)
 
 
-def _as_learned(y: Array, reading: Reading) -> Array:
+def _as_learned(y: Array, coding: TargetCoding) -> Array:
     """The target as the learner sees it; a class that it never saw is -1."""
-    if reading.present is not None:
-        return np.where(np.isin(y, reading.present), np.searchsorted(reading.present, y), -1)
-    return ((y if reading.log_range is None else np.log(y)) - reading.centre) / reading.spread
+    if coding.present is not None:
+        return np.where(np.isin(y, coding.present), np.searchsorted(coding.present, y), -1)
+    return ((y if coding.log_range is None else np.log(y)) - coding.centre) / coding.spread
 
 
 def is_rescaled(training: Training, candidate: Candidate) -> bool:
     if training.target.classes:
         return candidate.learner.needs_scaling
-    return candidate.log_target and training.metric.name != "mae"
+    return candidate.log_target and training.metric.objective.estimates_mean
 
 
 def _scored(
@@ -173,42 +169,40 @@ def _scored(
 ) -> FoldResult:
     rows = rows_to_fit(training, candidate, training.folds[fold].fit)
     scored = scored_rows(training, fold)
-    y, own_y = (training.rows.y[at] for at in (scored, rows))
-    own_y = own_y[_sample(np.arange(len(rows)), ROWS_FOR_TRAINING_SCORE)]
+    scorer = Scorer.of(training, scored)
+    own = Scorer.of(training, rows[_sample(np.arange(len(rows)), ROWS_FOR_TRAINING_SCORE)])
     fit = fit_rows(training, candidate, rows, wanted, scored, fold, deadline)
-    blank = [np.zeros((len(wanted), len(truth), 1)) for truth in (y, own_y)]
-    walk = fit.walk or Walk(blank, None)
-    classified, errors = bool(training.target.classes), dict(walk.errors)
+    blank = [np.zeros((len(wanted), len(each.y), 1)) for each in (scorer, own)]
+    path = fit.path or FittedPath(blank, None)
+    classified, errors = bool(training.target.classes), dict(path.errors)
     losses = []
     scores: list[tuple[float | None, float | None]] = []
-    for at, (output, own_output) in enumerate(zip(*walk.outputs, strict=True)):
+    for at, (output, own_output) in enumerate(zip(*path.outputs, strict=True)):
         if at in errors or not np.isfinite(output).all():
             errors.setdefault(at, "its predictions are not finite numbers")
-            losses.append(np.full(len(y), np.inf))
+            losses.append(np.full(len(scored), np.inf))
             scores.append((None, None))
             continue
-        raw, own_raw = (fit.reading.scores(each.astype(float)) for each in (output, own_output))
-        scaling = Scaling(unseen=unseen_share(training))
+        raw, own_raw = (fit.coding.scores(each.astype(float)) for each in (output, own_output))
+        scaling = scorer.plain_scaling()
         if is_rescaled(training, candidate):
             # This only ranks settings; the family's score uses a scaling from the other folds.
-            some = _sample(np.arange(len(y)), ROWS_FOR_QUICK_SCALING)
-            scaling = fitted_scaling(raw[some], y[some], scaling.unseen)
+            some = _sample(np.arange(len(scored)), ROWS_FOR_QUICK_SCALING)
+            scaling = scorer.take(some).fitted_scaling(raw[some])
         predicted, own_predicted = (scaling.predictions(r, classified) for r in (raw, own_raw))
-        losses.append(row_losses(essence(predicted, y), training))
-        scores.append(
-            (metric_score(predicted, y, training), metric_score(own_predicted, own_y, training))
-        )
+        losses.append(scorer.losses(predicted))
+        scores.append((scorer.score(predicted), own.score(own_predicted)))
     totals = [float(each.sum()) for each in losses]
     best = losses[int(np.argmin(totals))]
-    kept = replace(fit, walk=fit.walk and replace(fit.walk, outputs=[]))
+    kept = replace(fit, path=fit.path and replace(fit.path, outputs=[]))
     return FoldResult(
-        walked=wanted[: len(totals)],
-        outputs=walk.outputs[0],
-        reading=fit.reading,
+        positions=wanted[: len(totals)],
+        outputs=path.outputs[0],
+        coding=fit.coding,
         losses=totals,
         behind=[errors_behind(each, best) for each in losses],
         scores=scores,
         fit=kept if candidate.learner.bags and not training.splitter.ordered else None,
         error=next(iter(errors.values()), None),
-        note=walk.note,
+        note=path.note,
     )

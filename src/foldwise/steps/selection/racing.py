@@ -6,10 +6,10 @@ import numpy as np
 
 from foldwise.core.training import Training
 from foldwise.families import Candidate
-from foldwise.steps.selection.blending import essences_on, greedy_weights
-from foldwise.steps.selection.family_result import FamilyResult, put_together
-from foldwise.steps.selection.folds import FoldResult, run_fold
-from foldwise.steps.selection.losses import errors_behind, row_losses
+from foldwise.steps.selection.blending import greedy_weights
+from foldwise.steps.selection.family_result import FamilyResult, combine_folds
+from foldwise.steps.selection.folds import FoldResult, fold_scorer, run_fold
+from foldwise.steps.selection.losses import errors_behind
 
 # Standard errors behind the best, by the rows scored. Few rows miss the rare, costly mistakes.
 HOPELESS_ERRORS = {200: 5.0, 1500: 2.0}
@@ -18,7 +18,7 @@ CHEAP = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Heat:
+class FirstFold:
     """A candidate's first fold, and what the race makes of it."""
 
     fold: FoldResult
@@ -32,40 +32,43 @@ class Heat:
     def wanted(self) -> list[int]:
         """The settings for the other folds."""
         fold = self.fold
-        ranked = [fold.walked[at] for at in np.argsort(fold.losses) if np.isfinite(fold.losses[at])]
-        return self.candidate.learner.narrowed(ranked, fold.walked)
+        ranked = [
+            fold.positions[at] for at in np.argsort(fold.losses) if np.isfinite(fold.losses[at])
+        ]
+        return self.candidate.learner.narrowed(ranked, fold.positions)
 
     def seconds_to_finish(self, training: Training) -> float:
         return self.candidate.seconds(self.wanted) * (min(len(training.folds), 5) - 1)
 
 
-def run_heat(training: Training, candidate: Candidate, deadline: float | None) -> Heat:
+def run_first_fold(training: Training, candidate: Candidate, deadline: float | None) -> FirstFold:
     fold = run_fold(training, candidate, 0, list(range(len(candidate.learner.settings))), deadline)
-    return Heat(fold, put_together(training, candidate, [fold]))
+    return FirstFold(fold, combine_folds(training, candidate, [fold]))
 
 
-def judge(
-    heats: list[Heat], finished: list[FamilyResult], work: float, training: Training
+def race(
+    entrants: list[FirstFold], finished: list[FamilyResult], work: float, training: Training
 ) -> dict[str, str | None]:
-    """For each heat, most useful first, why it is dropped, or None if it goes on.
+    """For each entrant, most useful first, why it is dropped, or None if it goes on.
 
     A candidate goes on if it helps a blend of the first fold or is not clearly behind the best,
     for as long as the `work` that is left lasts.
     """
     reasons: dict[str, str | None] = {}
-    running = [heat for heat in heats if heat.result.predictions]
+    running = [entrant for entrant in entrants if entrant.result.predictions]
     if not running:
         return reasons
-    essences = essences_on([*(heat.result for heat in running), *finished], 0, training)
-    weights, losses = greedy_weights(essences, training), row_losses(essences, training)
+    scorer, results = fold_scorer(training, [0]), [*(each.result for each in running), *finished]
+    reduced = np.array([scorer.reduce(result.predictions[0]) for result in results])
+    weights, losses = greedy_weights(reduced, scorer), scorer.reduced_losses(reduced)
     best = losses[losses.mean(axis=1).argmin()]
     hopeless = np.interp(len(best), list(HOPELESS_ERRORS), list(HOPELESS_ERRORS.values()))
-    cheap = CHEAP * sum(heat.seconds_to_finish(training) for heat in running)
+    cheap = CHEAP * sum(entrant.seconds_to_finish(training) for entrant in running)
     for at in np.lexsort((losses.mean(axis=1), -weights)):
         if at >= len(running):
             continue
-        heat, reason = running[at], None
-        seconds = heat.seconds_to_finish(training)
+        entrant, reason = running[at], None
+        seconds = entrant.seconds_to_finish(training)
         is_behind = not weights[at] and errors_behind(losses[at], best) > hopeless
         is_owed = training.options.models or (training.options.simple and not is_behind)
         is_first = not (reasons or finished)
@@ -74,6 +77,6 @@ def judge(
             reason = "clearly behind after the first fold"
         elif seconds > work and not is_spared:
             reason = "the work went to more useful families"
-        reasons[heat.candidate.name] = reason
+        reasons[entrant.candidate.name] = reason
         work -= 0 if reason else seconds
     return reasons

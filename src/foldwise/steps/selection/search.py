@@ -17,51 +17,65 @@ from foldwise.families import Candidate
 from foldwise.families.catalogue import further_families
 from foldwise.families.choice import Choice, sized
 from foldwise.steps.selection.blending import blend_of
-from foldwise.steps.selection.family_result import FamilyResult, put_together
+from foldwise.steps.selection.family_result import FamilyResult, combine_folds
 from foldwise.steps.selection.folds import run_fold
 from foldwise.steps.selection.jobs import Workers
-from foldwise.steps.selection.racing import Heat, judge, run_heat
+from foldwise.steps.selection.racing import FirstFold, race, run_first_fold
 from foldwise.steps.selection.ranking import Selection, rank
 
 WEIGHT_FOR_VARIANTS = 0.1
 MOST_FURTHER_WAVES = 40
 
 
-def run_heats(workers: Workers, candidates: list[Candidate], deadline: float | None) -> list[Heat]:
-    jobs = [workers.submit(run_heat, candidate, deadline) for candidate in candidates]
+def run_first_folds(
+    workers: Workers, candidates: list[Candidate], deadline: float | None
+) -> list[FirstFold]:
+    jobs = [workers.submit(run_first_fold, candidate, deadline) for candidate in candidates]
     return [job.result() for job in jobs]
 
 
 def finish_family(
-    workers: Workers, training: Training, heat: Heat, dropped: str | None, deadline: float | None
+    workers: Workers,
+    training: Training,
+    entrant: FirstFold,
+    dropped: str | None,
+    deadline: float | None,
 ) -> FamilyResult:
     """Run the other folds of a family that goes on, and put them together."""
-    result = heat.result
+    result = entrant.result
     if dropped:
         result = replace(result, entry=replace(result.entry, status="dropped", note=dropped))
     elif result.predictions:
         others = range(1, len(training.folds))
-        jobs = [workers.submit(run_fold, heat.candidate, k, heat.wanted, deadline) for k in others]
-        result = put_together(training, heat.candidate, [heat.fold, *(j.result() for j in jobs)])
+        jobs = [
+            workers.submit(run_fold, entrant.candidate, k, entrant.wanted, deadline) for k in others
+        ]
+        result = combine_folds(
+            training, entrant.candidate, [entrant.fold, *(j.result() for j in jobs)]
+        )
     return result
 
 
 class Search:
-    """Runs on plain threads. Step 5's task overrides `heats` and `families` to make task runs."""
+    """Runs on threads. Step 5's task overrides `first_folds` and `families` with task runs."""
 
     def __init__(self, training: Training, choice: Choice, workers: Workers) -> None:
         self.training, self.choice, self.workers = training, choice, workers
         self.results: list[FamilyResult] = []
         self.work = choice.work
 
-    def heats(self, candidates: list[Candidate], deadline: float | None) -> list[Heat]:
-        return run_heats(self.workers, candidates, deadline)
+    def first_folds(self, candidates: list[Candidate], deadline: float | None) -> list[FirstFold]:
+        return run_first_folds(self.workers, candidates, deadline)
 
-    def families(self, heats: dict[Heat, str | None], deadline: float | None) -> list[FamilyResult]:
-        """`heats` maps each to why it is dropped, or to None if it goes on."""
+    def families(
+        self, entrants: dict[FirstFold, str | None], deadline: float | None
+    ) -> list[FamilyResult]:
+        """`entrants` maps each to why it is dropped, or to None if it goes on."""
         finish = partial(finish_family, self.workers, self.training, deadline=deadline)
-        with ThreadPoolExecutor(len(heats)) as waiters:
-            jobs = [waiters.submit(finish, heat, dropped) for heat, dropped in heats.items()]
+        with ThreadPoolExecutor(len(entrants)) as waiters:
+            jobs = [
+                waiters.submit(finish, entrant, dropped) for entrant, dropped in entrants.items()
+            ]
             return [self.shown(job.result()) for job in jobs]
 
     def shown(self, result: FamilyResult) -> FamilyResult:
@@ -113,15 +127,15 @@ class Search:
             return
         # The longest jobs start first, so that no core idles at the end.
         candidates = sorted(candidates, key=Candidate.seconds, reverse=True)
-        heats = {h.candidate.name: h for h in self.heats(candidates, deadline)}
+        entrants = {h.candidate.name: h for h in self.first_folds(candidates, deadline)}
         self.work -= sum(
-            h.candidate.seconds(h.fold.walked) for h in heats.values() if h.fold.walked
+            h.candidate.seconds(h.fold.positions) for h in entrants.values() if h.fold.positions
         )
-        reasons = judge(list(heats.values()), self.finished, self.work, self.training)
-        going_on = [heats[name] for name, reason in reasons.items() if reason is None]
-        self.work -= sum(heat.seconds_to_finish(self.training) for heat in going_on)
-        order = dict.fromkeys([*reasons, *heats])
-        self.results += self.families({heats[n]: reasons.get(n) for n in order}, deadline)
+        reasons = race(list(entrants.values()), self.finished, self.work, self.training)
+        going_on = [entrants[name] for name, reason in reasons.items() if reason is None]
+        self.work -= sum(entrant.seconds_to_finish(self.training) for entrant in going_on)
+        order = dict.fromkeys([*reasons, *entrants])
+        self.results += self.families({entrants[n]: reasons.get(n) for n in order}, deadline)
 
     def _weights(self) -> dict[str, float]:
         """The blend's weight of each kind of family, its variants included."""

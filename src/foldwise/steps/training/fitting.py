@@ -35,7 +35,7 @@ class Trained:
 def train_winner(
     training: Training, selection: Selection, suite: dict[str, Any], layout: dict[str, Any]
 ) -> Trained:
-    """Fit the winner's families on all the training rows; where that is dear, keep fold models."""
+    """Fit the winner's families on all training rows; where that is costly, keep fold models."""
     blend = _fitted_blend(training, selection, keeps_bags=True)
     with one_thread():
         decision, findings = choose_decision(training, selection.leaderboard, blend)
@@ -121,10 +121,10 @@ def _identity(encoder: Encoder) -> str:
     return str(joblib.hash([encoder.view, encoder.joined_names_, encoder.knots_, learned]))
 
 
-def _fitted(training: Training, result: FamilyResult, copy: int) -> Member:
+def _fitted(training: Training, result: FamilyResult, replicate: int) -> Member:
     candidate = result.candidate
     rows = rows_to_fit(training, candidate, np.arange(len(training.rows)))
     with one_thread():
-        fit = fit_rows(training, candidate, rows, [result.setting], copy=copy)
-        estimator = fit.estimator(candidate, 0)
-    return Member(candidate.name, 1.0, fit.encoder, estimator, fit.reading, result.scaling)
+        fit = fit_rows(training, candidate, rows, [result.setting], replicate=replicate)
+        estimator = fit.model_at(candidate, 0)
+    return Member(candidate.name, 1.0, fit.encoder, estimator, fit.coding, result.scaling)
