@@ -63,7 +63,10 @@ def main():
         pairs = [pair for name in sys.argv[1:] or FAMILIES for pair in measurements(FAMILIES[name])]
     names = [name for name in SECONDS if any(work.counts.get(name) for work, _ in pairs)]
     shares = np.array(
-        [[work.counts.get(name, 0) * SECONDS[name] / took for name in names] for work, took in pairs]
+        [
+            [work.counts.get(name, 0) * SECONDS[name] / took for name in names]
+            for work, took in pairs
+        ]
     )
     wanted = np.append(np.ones(len(pairs)), np.full(len(names), PULL))
     factors = nnls(np.vstack([shares, PULL * np.eye(len(names))]), wanted)[0]

@@ -14,7 +14,6 @@ from foldwise.core.training import Training
 from foldwise.families.catalogue import FAMILIES
 from foldwise.families.family import Candidate, Family, own_family
 from foldwise.families.learner import Shape
-from foldwise.runtime.costs import Work
 from foldwise.runtime.features import Encoder
 
 # Reference seconds of one core for the whole search, by the number of training rows.
@@ -149,7 +148,7 @@ def sized(family: Family, training: Training, choice: Choice, is_needed: bool) -
     whole = unbounded.seconds() * len(training.folds)
     # What the user named may take longer than a member of the portfolio, unless a budget binds.
     patience = 4 if training.options.models and choice.budget is None else 1.5
-    limit = patience * seconds + Work({"encode.column": width}).seconds
+    limit = patience * seconds + encoder.seconds(0, width)
     while candidate.seconds() > limit and candidate.shape.rows > 500:
         candidate = on(int(candidate.shape.rows * 0.8))
     is_fair = candidate.shape.rows >= min(rows, FAIR_SAMPLE)

@@ -9,7 +9,6 @@ from sklearn.base import clone
 
 from foldwise.families.grid import ONE_FIT, Grid
 from foldwise.families.learner import Learner, Shape
-from foldwise.runtime.costs import Work
 from foldwise.runtime.features import Encoder
 
 
@@ -49,8 +48,8 @@ class Candidate:
         """Reference seconds for one fold, encoding included."""
         if wanted is None:
             wanted = list(range(len(self.learner.settings)))
-        encoding = Work({"encode.column": 1, "encode.cell": self.shape.rows}) * self.shape.width
-        return (self.learner.work(wanted) + encoding).seconds
+        encoding = self.encoder.seconds(self.shape.rows, self.shape.width)
+        return self.learner.work(wanted).seconds + encoding
 
 
 def own_family(

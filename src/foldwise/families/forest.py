@@ -25,7 +25,7 @@ class ExtraTrees(Learner):
         self.columns = int(max(np.ceil(shape.width**0.5), min(columns * shape.width, 24)))
         visits = shape.rows * np.log2(shape.rows + 1)
         nodes = Work({"forest.node_row": 1, "forest.node_cell": self.columns}) * visits
-        self.tree_work = nodes + Work(
+        self.tree_work: Work = nodes + Work(
             {"forest.tree": 1, "forest.class_row": shape.rows * shape.classes}
         )
         affordable = shape.seconds / self.tree_work.seconds

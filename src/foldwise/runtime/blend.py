@@ -133,7 +133,7 @@ class Blend:
         if typed.empty:
             return np.empty((0, first.coding.classes) if first.coding.classes else 0)
         rows = columnar(typed, first.encoder.columns)
-        width = max(200, *(len(member.encoder.centres_) for member in self.members))
+        width = max(200, *(member.encoder.width for member in self.members))
         # Pieces depend on the rows alone, so that the cores cannot change a digit.
         size = min(CELLS_AT_ONCE // width, max(ROWS_WORTH_A_THREAD, -(-len(rows) // 4)))
         if len(rows) <= size:
@@ -146,10 +146,9 @@ class Blend:
         """What one row of a batch takes on a reference core, by the model's size."""
         outputs = len(self.members) * max(self.members[0].coding.classes, 1)
         work = Work({"predict.row": 1, "predict.output": outputs})
-        for encoder in {id(member.encoder): member.encoder for member in self.members}.values():
-            operation = "predict.smooth_input" if encoder.view == "smooth" else "predict.input"
-            work += Work({operation: len(encoder.centres_)})
-        return 1e6 * sum((member.predictor.work() for member in self.members), work).seconds
+        work = sum((member.predictor.work() for member in self.members), work)
+        encoders = {id(member.encoder): member.encoder for member in self.members}
+        return 1e6 * work.seconds + sum(encoder.microseconds() for encoder in encoders.values())
 
     def contributions(self, typed: pd.DataFrame) -> NDArray[np.float64]:
         """Each column's share in the model, from one member of each family."""
@@ -157,7 +156,7 @@ class Blend:
         for family, member in {member.family: member for member in self.members}.items():
             weight = sum(other.weight for other in self.members if other.family == family)
             by_input = member.predictor.contributions(member.encoder.transform(typed))
-            by_column = np.bincount(member.encoder.source_positions_, by_input, len(shares))
+            by_column = member.encoder.by_column(by_input)
             shares += weight * by_column / (by_column.sum() or 1)
         return shares
 

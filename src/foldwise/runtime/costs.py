@@ -4,6 +4,7 @@ Work is planned from these rates and never from a clock, so that a run repeats o
 `python benchmarks/fit_costs.py` measures them again.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 SECONDS = {
@@ -79,14 +80,14 @@ SECONDS = {
 class Work:
     """Counts of operations, by their names in `SECONDS`. Works add up, and scale."""
 
-    counts: dict[str, float] = field(default_factory=dict)
+    counts: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def seconds(self) -> float:
         return float(sum(SECONDS[name] * count for name, count in self.counts.items()))
 
     def __add__(self, other: "Work") -> "Work":
-        names = self.counts | other.counts
+        names = {**self.counts, **other.counts}
         return Work({name: self.counts.get(name, 0) + other.counts.get(name, 0) for name in names})
 
     def __mul__(self, times: float) -> "Work":

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 
@@ -98,7 +97,10 @@ def _fitted_blend(training: Training, selection: Selection, keeps_bags: bool) ->
     # Families fit equal encoders on a fold; one of them serves all.
     shared: dict[str, Encoder] = {}
     return Blend(
-        [replace(m, encoder=shared.setdefault(_identity(m.encoder), m.encoder)) for m in members],
+        [
+            replace(m, encoder=shared.setdefault(m.encoder.fingerprint(), m.encoder))
+            for m in members
+        ],
         selection.pooling,
     )
 
@@ -113,12 +115,6 @@ def _affordable_copies(training: Training, selection: Selection) -> int:
     bagging = [result for result in selection.chosen if result.candidate.learner.bags]
     seconds = sum(1.25 * result.candidate.seconds([result.setting]) for result in bagging)
     return min(MOST_COPIES, int(WORK_FOR_COPIES / max(seconds, 1e-9)))
-
-
-def _identity(encoder: Encoder) -> str:
-    summaries = [code.summaries for code in encoder.codes_]
-    learned = [encoder.centres_, encoder.scales_, encoder.medians_, encoder.heights_, *summaries]
-    return str(joblib.hash([encoder.view, encoder.joined_names_, encoder.knots_, learned]))
 
 
 def _fitted(training: Training, result: FamilyResult, replicate: int) -> Member:
