@@ -23,7 +23,7 @@ from foldwise.prefect_server.internals import abandon_tasks
 from foldwise.steps.problem.problem import Problem
 from foldwise.tasks.step import changed_copy
 from foldwise.tracking.runs import KILLED_CAUSE, Run, tracked_run
-from foldwise.tracking.store import import_mlflow
+from foldwise.tracking.store import start_store
 from foldwise.tracking.workspace import Workspace, causes
 
 P = ParamSpec("P")
@@ -56,7 +56,7 @@ class ManagedFlow(Flow[P, R]):
                 require_server(url)
                 if self.check:
                     wake(url)
-                    import_mlflow()  # while the server opens its database
+                    start_store(workspace)  # while the server opens its database
                 return super().__call__(*args, **kwargs)
 
         def with_options(self, **options):
