@@ -11,11 +11,12 @@ from foldwise.core.errors import listed
 from foldwise.core.findings import Finding
 from foldwise.core.stopwatch import Stopwatch, progress
 from foldwise.core.training import Training
-from foldwise.families.choice import Choice, choose_candidates, fitting_families, named_families
+from foldwise.families.choice import Choice, fitting_families, named_families
 from foldwise.result import Modelled
 from foldwise.runtime.features import Encoder
 from foldwise.runtime.model import SupervisedModel
 from foldwise.steps.choice.budget import start_budget
+from foldwise.steps.choice.sharing import plan_search
 from foldwise.steps.data.dataset import Dataset
 from foldwise.steps.data.loading import load_dataset
 from foldwise.steps.evaluation.evaluate import evaluate
@@ -81,7 +82,7 @@ class Process:
     select_data: Callable[[Problem], Dataset] = select_data
     preprocess: Callable[[Dataset], dict[str, Encoder]] = preprocess
     validate: Callable[[Training], Inspection] = inspect_training
-    choose_models: Callable[[Training, Any, Budget | None], Choice] = choose_candidates
+    choose_models: Callable[[Training, Any, Budget | None], Choice] = plan_search
     select_hyperparameters: Callable[[Training, Choice], Selection] = select_hyperparameters
     train_model: Callable[..., Trained] = train_winner
     evaluate_model: Callable[..., Evaluation] = evaluate
