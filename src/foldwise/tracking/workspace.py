@@ -7,7 +7,7 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 # With less, even the record of a failure may not fit.
 LEAST_FREE_BYTES = 5_000_000
-SCHEMAS = Path(__file__).parents[1] / "schemas"
 
 NO_SPACE = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
 NO_RIGHT = {errno.EACCES, errno.EPERM, errno.EROFS}
@@ -102,20 +101,6 @@ class Workspace:
         from filelock import FileLock
 
         return FileLock(self.home / "locks" / f"{_file_name(purpose)}.lock")
-
-    def create_database(self, path: Path, schema: str) -> None:
-        """Make a database, whole or not at all, as its library's migrations would leave it.
-
-        Replaying their result takes milliseconds, where running them takes seconds.
-        """
-        if path.exists():
-            return
-        with self.lock("layout"):
-            if path.exists():
-                return
-            path.parent.mkdir(exist_ok=True)
-            with replacing(path) as draft, closing(sqlite3.connect(draft)) as database:
-                database.executescript((SCHEMAS / f"{schema}.sql").read_text(encoding="utf-8"))
 
     @contextmanager
     def explaining_faults(self) -> Iterator[None]:

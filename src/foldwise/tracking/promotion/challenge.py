@@ -11,7 +11,7 @@ from foldwise.runtime.model import SupervisedModel
 from foldwise.steps.data.dataset import Dataset
 from foldwise.steps.evaluation.intervals import Resampler
 from foldwise.steps.evaluation.results import Estimate
-from foldwise.steps.problem.requirements import parse_requirement
+from foldwise.steps.problem.requirements import requirements_of
 from foldwise.tracking.promotion.exposure import Exposure
 
 # How much worse, as a share of the champion's score, a model of newer data may be.
@@ -64,8 +64,7 @@ def challenge(
     def outcome(promote: bool, reason: str) -> Comparison:
         return Comparison(promote, reason, len(rows), their_score, our_score, gain, meeting.newer)
 
-    for text in problem.require:
-        wanted = parse_requirement(text, training.target.task)
+    for wanted in requirements_of(problem, training.target.task):
         scores = wanted.metric.score(ours), wanted.metric.score(theirs)
         if wanted.met_by(scores[0]) and not wanted.met_by(scores[1]):
             return outcome(

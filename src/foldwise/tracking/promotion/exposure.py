@@ -44,10 +44,8 @@ class Exposure:
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
         training, holdout = dataset.training, dataset.holdout
-        problem, rows, features = dataset.problem, training.rows, training.features
-        time = problem.time
-        # Under --time an id names the same thing at different times.
-        unit = problem.group or (None if time else problem.id)
+        rows, features, keys = training.rows, training.features, training.splitter.row_keys
+        unit, time = keys.unit, keys.time
         if unit not in holdout.table:  # a --test file need not have the id
             unit = None
         names = list(dict.fromkeys([*features, *filter(None, (unit, time))]))
