@@ -139,10 +139,6 @@ def start_store(workspace: Workspace) -> None:
         pass
 
 
-def import_mlflow() -> None:
-    import mlflow  # noqa: F401
-
-
 def _client(uri: str, registry_uri: str | None = None) -> "MlflowClient":
     for name, value in MLFLOW_DEFAULTS.items():
         os.environ.setdefault(name, value)
