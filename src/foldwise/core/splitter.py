@@ -4,7 +4,7 @@ Each kind is one file in `steps/data/splitters/`.
 """
 
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
@@ -59,6 +59,7 @@ class RowKeys:
     time: str | None = None
 
 
+@runtime_checkable
 class Splitter(Protocol):
     """Cuts the hold-out and the folds. It holds settings only, never rows."""
 

@@ -45,20 +45,16 @@ class Resampler:
         return np.array([np.bincount(draw, minlength=self.blocks) for draw in draws], np.uint8)
 
     def estimate(self, metric: Metric, answers: Answers, level: float = 0.95) -> Estimate:
-        # Ranking metrics sort once for each class.
-        passes = 1 if metric.name not in ("roc_auc", "average_precision") else None
-        passes = passes or len(answers.judged_classes)
-        found = self._interval(lambda weights: metric.scores(answers, weights), level, passes)
+        found = self._interval(
+            lambda weights: metric.scores(answers, weights), level, metric.passes(answers)
+        )
         if found.value is None or found.low is None or found.high is None:
             return found
-        low, high = found.low, found.high
-        if metric.for_classes and metric.greater_is_better and low >= 1:
+        low = found.low
+        if low >= 1 and (trials := metric.trial_rows(answers)) is not None:
             # No error was seen, so no resample holds one: use the exact binomial bound.
-            cases = self.blocks if metric.name == "accuracy" else self._fewest_cases(answers)
-            low = ((1 - level) / 2) ** (1 / cases)
-        if metric.name != "r2":
-            low = max(low, 0.0)
-        return Estimate(found.value, low, min(high, 1.0) if metric.greater_is_better else high)
+            low = ((1 - level) / 2) ** (1 / max(1, len(np.unique(self.block[trials]))))
+        return Estimate(found.value, max(low, metric.lowest), min(found.high, metric.highest))
 
     def gain(self, metric: Metric, ours: Answers, theirs: Answers, level: float = 0.95) -> Estimate:
         """By how much `ours` is better on the same rows."""
@@ -66,9 +62,6 @@ class Resampler:
         return self._interval(
             lambda w: sign * (metric.scores(ours, w) - metric.scores(theirs, w)), level
         )
-
-    def _fewest_cases(self, answers: Answers) -> int:
-        return max(1, len(np.unique(self.block[np.isin(answers.y, answers.judged_classes)])))
 
     def _interval(
         self, statistic: Callable[[Array], Array], level: float, passes: int = 1
