@@ -3,18 +3,18 @@
 from foldwise.core.stopwatch import progress
 from foldwise.exploration.options import ExploreOptions
 from foldwise.exploration.result import ExploreResult
-from foldwise.exploration.selection import Selected, select_table
+from foldwise.exploration.selection import select_table
 from foldwise.flows.managed import flow_tracked_run, managed_flow
 from foldwise.tasks import exploration as steps
 from foldwise.tracking.workspace import Workspace
 
 
-@managed_flow("exploration", check=lambda options, loaded=None: loaded or select_table(options))
-def exploration_flow(options: ExploreOptions, loaded: Selected | None = None) -> ExploreResult:
-    """The command line passes the data that it `loaded` as the server started."""
+@managed_flow("exploration", check=select_table)
+def exploration_flow(options: ExploreOptions) -> ExploreResult:
+    """Find the components and clusters, and record them."""
     workspace, name = Workspace(options.workspace), options.experiment
     with flow_tracked_run(workspace, name, name, "exploration") as run:
-        selected = steps.select_rows(options, loaded)
+        selected = steps.select_rows(options)
         progress.info(
             f"Exploring {len(selected.table.typed):,} rows of {len(selected.features):,} columns"
         )

@@ -20,9 +20,8 @@ ROWS_WRITTEN_AT_ONCE = 50_000
 
 
 @step("select-table")
-def select_rows(options: ExploreOptions, loaded: Selected | None = None) -> Selected:
-    """The command line passes what it `loaded` as the server started."""
-    return loaded or select_table(options)
+def select_rows(options: ExploreOptions) -> Selected:
+    return select_table(options)
 
 
 @step("validate-table")

@@ -5,12 +5,12 @@ from typing import Any
 
 from prefect import Flow
 
-from foldwise import tasks
 from foldwise.core.errors import InputError
 from foldwise.core.stopwatch import progress
 from foldwise.course import Chapter, ChapterResult, Lesson
 from foldwise.course.epilogue import add_epilogue
 from foldwise.flows.managed import flow_tracked_run, managed_flow
+from foldwise.flows.modelling import process_in_tasks
 from foldwise.steps.problem.problem import Problem
 from foldwise.tasks.chapters import record_chapter, select_chapter_data, work_exercise
 from foldwise.tracking.workspace import Workspace
@@ -39,18 +39,11 @@ def chapter_flow(chapter: Chapter[Any]) -> Flow[..., ChapterResult]:
 
 
 def _through_the_process(lesson: Lesson, problem: Problem) -> None:
-    progress.info("    The same question through the seven steps; the CV score:")
+    progress.info("    The same question through the seven steps:")
     try:
-        dataset = tasks.select_data(tasks.set_up_problem(problem))
-        training = dataset.training
-        choice = tasks.choose_models(training, tasks.preprocess(dataset))
-        inspection = tasks.validate(training)
-        selection = tasks.select_hyperparameters(training, choice)
-        model = tasks.train_model(training, selection, inspection.validation.suite, {}).model
-        findings = [*dataset.findings, *inspection.findings]
-        evaluation = tasks.evaluate_model(model, dataset, selection.leaderboard, findings)
+        modelled = process_in_tasks().run(problem)
     except InputError as error:
         # A learner's table may serve the exercise and yet be too small for a hold-out and folds.
         lesson.notes.append(f"The seven steps are left out. {error.problem}")
     else:
-        add_epilogue(lesson, dataset, evaluation)
+        add_epilogue(lesson, modelled.dataset, modelled.evaluation)

@@ -17,6 +17,7 @@ from typing import NoReturn
 from foldwise import __version__
 from foldwise.cli.outcome import Outcome
 from foldwise.core.errors import InputError
+from foldwise.core.stopwatch import progress
 
 COMMANDS = {
     "run": "take a table to a tracked model and a go/no-go verdict",
@@ -70,7 +71,6 @@ def build_parser(chosen: str | None) -> Parser:
 def show_progress_only() -> None:
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(PlainFormatter())
-    progress = logging.getLogger("foldwise")
     progress.handlers, progress.propagate = [handler], False
     progress.setLevel(logging.INFO)
     warnings.simplefilter("ignore")

@@ -32,17 +32,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> Outcome:
     with prefect_server(options.workspace or Path()):
         from foldwise.exploration.options import ExploreOptions
-        from foldwise.exploration.selection import select_table
 
         given = {k: v for k, v in vars(options).items() if k in ExploreOptions.model_fields}
         given = {name: value for name, value in given.items() if value is not None}
         chosen = ExploreOptions(**given, **reading_values(options))
-        # Bad input is refused here, before the server has written anything.
-        selected = select_table(chosen)
 
         from foldwise.flows.exploration import exploration_flow
 
-        result = exploration_flow(chosen, selected)
+        result = exploration_flow(chosen)
     return Outcome(result.to_dict(), _text(result))
 
 

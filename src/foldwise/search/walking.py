@@ -1,6 +1,5 @@
 """Send each setting down its path, or to a plain fit, behind preprocessing that is fitted once."""
 
-import logging
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -11,6 +10,7 @@ import numpy as np
 from sklearn import get_config
 from sklearn.pipeline import Pipeline
 
+from foldwise.core.stopwatch import progress
 from foldwise.search.fold import FoldData
 from foldwise.search.path import RESPONSES, Failure, Path, Solution
 from foldwise.search.paths import path_for
@@ -114,7 +114,7 @@ def _walk(path: Path, model: Estimator, settings: Settings, fold: FoldData) -> I
             yield solution
     except Exception as error:  # noqa: BLE001
         # The plain fits that follow either succeed or record the error against each setting.
-        logging.getLogger("foldwise").debug("The %s path stopped: %r", path.name, error)
+        progress.debug("The %s path stopped: %r", path.name, error)
 
 
 def _checked_response(
