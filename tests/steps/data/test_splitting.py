@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from foldwise import InputError, Problem
+from foldwise.steps.data.hashing import row_hashes
 from foldwise.steps.data.loading import load_dataset
-from foldwise.steps.data.splitting import row_hashes
 from support import mixed_table
 
 

@@ -46,7 +46,7 @@ def coefficients(model: SupervisedModel) -> Coefficients | None:
     weighted = [m.weight / weight * fit[1] for m, fit in zip(members, fits, strict=True)]
     table = pd.concat(weighted).groupby(level=0, sort=False).sum()
     table = table.sort_values("strength", ascending=False, kind="stable").drop(columns="strength")
-    logged = members[0].reading.log_range is not None
+    logged = members[0].coding.log_range is not None
     return Coefficients(
         members[0].family,
         weight,
@@ -60,11 +60,10 @@ def coefficients(model: SupervisedModel) -> Coefficients | None:
 
 def _is_linear(member: Member) -> bool:
     """Linear in columns that were only shifted and stretched, with a score for every class."""
-    reading = member.reading
-    weights = np.atleast_2d(vars(member.estimator).get("coef_", []))
-    outputs = reading.classes if reading.classes > 2 else 1
-    seen_all = reading.present is None or len(reading.present) == reading.classes
-    fitting = weights.shape == (outputs, len(member.encoder.centres_))
+    coding, terms = member.coding, member.predictor.linear_terms()
+    outputs = coding.classes if coding.classes > 2 else 1
+    seen_all = coding.present is None or len(coding.present) == coding.classes
+    fitting = terms is not None and terms[0].shape == (outputs, member.encoder.width)
     return member.encoder.view == "linear" and seen_all and fitting
 
 
@@ -72,12 +71,13 @@ def _in_units(
     member: Member, model: SupervisedModel, calibrated: bool
 ) -> tuple[Array, pd.DataFrame]:
     """The intercept, and a row for each term: its coefficients and its strength."""
-    encoder, reading, scaling = member.encoder, member.reading, member.scaling
-    slopes = np.atleast_2d(member.estimator.coef_).T
-    level = np.atleast_1d(getattr(member.estimator, "intercept_", 0.0)).astype(float)
+    encoder, coding, scaling = member.encoder, member.coding, member.scaling
+    terms = member.predictor.linear_terms()
+    assert terms is not None
+    slopes, level = terms[0].T, terms[1]
     if not model.classes:
-        slopes, level = slopes * reading.spread, level * reading.spread + reading.centre
-        if reading.log_range is None:
+        slopes, level = slopes * coding.spread, level * coding.spread + coding.centre
+        if coding.log_range is None:
             slopes, level = slopes * scaling.slope, level * scaling.slope
         else:
             level = level + np.log(scaling.slope)

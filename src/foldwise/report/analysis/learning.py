@@ -8,9 +8,7 @@ from foldwise.core.arrays import Array
 from foldwise.core.metrics import Answers, Metric, metric_named
 from foldwise.core.rows import Fold
 from foldwise.core.training import Training
-from foldwise.families.boosting import REPEATABLE
-from foldwise.runtime.columnar import Columnar, columnar
-from foldwise.runtime.features import Encoder
+from foldwise.steps.selection.quick import quick_predictions
 from foldwise.steps.training.decisions.significance import clearly_positive, spread_sample
 
 MOST_COLUMNS = 25
@@ -18,7 +16,6 @@ MOST_ROWS, FEWEST_ROWS = 12_000, 12
 SCORED_ROWS = 3_000
 MOST_FOLDS = 3
 SIZES = 5
-ROUNDS = 40
 # Boosting grows a tree for each class, which past this many is no longer cheap.
 MOST_BOOSTED_CLASSES = 10
 
@@ -55,22 +52,16 @@ def learning_curve(training: Training, names: list[str], linear: bool) -> Learni
         return None
 
     metric = metric_named(None, training.target.task)
-    specs = [training.columns[name] for name in names[:MOST_COLUMNS]]
-    encoder = Encoder(
-        specs, "linear" if linear else "trees", "classes" if classes else "regression", 8, 8, 16
-    )
-    table = training.rows.table[[spec.name for spec in specs]]
+    columns, y = names[:MOST_COLUMNS], training.rows.y
     train, cv, last_gains, units = [], [], [], []
     for fold in folds:
         scored = fold.score[spread_sample(len(fold.score), SCORED_ROWS)]
-        positions = np.r_[_in_order_of_use(training, fold)[:largest], scored]
-        rows, y = columnar(table.iloc[positions], specs), training.rows.y[positions]
-        losses = []
-        for size in sizes:
-            fitted, held = _predictions(encoder, rows, y[:size], largest, classes)
-            train.append(metric.score(Answers(y[:size], fitted)))
-            cv.append(metric.score(Answers(y[largest:], held)))
-            losses.append(metric.objective.row_losses(y[largest:], held))
+        usable, losses = _in_order_of_use(training, fold), []
+        for fit in (usable[:size] for size in sizes):
+            fitted, held = quick_predictions(training, linear, columns, fit, [fit, scored])
+            train.append(metric.score(Answers(y[fit], fitted)))
+            cv.append(metric.score(Answers(y[scored], held)))
+            losses.append(metric.objective.row_losses(y[scored], held))
         last_gains.append(losses[-2] - losses[-1])
         units.append(training.rows.units[scored])
     on_train, on_cv = (np.array(s, float).reshape(len(folds), -1).mean(axis=0) for s in (train, cv))
@@ -91,45 +82,3 @@ def _in_order_of_use(training: Training, fold: Fold) -> Array:
     if training.splitter.ordered:
         return fold.fit[::-1]
     return np.asarray(fold.fit[np.argsort(training.rows.units[fold.fit], kind="stable")])
-
-
-def _predictions(
-    encoder: Encoder, rows: Columnar, y: Array, first_scored: int, classes: int
-) -> list[Array]:
-    """Fit on the first len(y) rows; predict those, and the rows from `first_scored` on."""
-    matrix = encoder.fit_transform(rows.take(slice(len(y))), y)
-    both = np.vstack([matrix, encoder.transform(rows.take(slice(first_scored, None)))])
-    fit = _linear if encoder.view == "linear" else _boosted
-    if not classes:
-        centre, spread = y.mean(), y.std() or 1.0
-        return np.split(fit(matrix, (y - centre) / spread, both, 0) * spread + centre, [len(y)])
-    seen, codes = np.unique(y, return_inverse=True)
-    # A class that the sample lacks keeps about the share of half a row.
-    shares = np.full((len(both), classes), 0.5 / len(y) if len(seen) < classes else 0.0)
-    shares[:, seen] = fit(matrix, codes, both, len(seen)) if len(seen) > 1 else 1.0
-    return np.split(shares / shares.sum(axis=1, keepdims=True), [len(y)])
-
-
-def _linear(matrix: Array, y: Array, queries: Array, classes: int) -> Array:
-    from sklearn.linear_model import LogisticRegression, Ridge
-
-    if not classes:
-        return np.asarray(Ridge(alpha=3.0).fit(matrix, y).predict(queries))
-    return np.asarray(LogisticRegression(C=0.5, tol=2e-3).fit(matrix, y).predict_proba(queries))
-
-
-def _boosted(matrix: Array, y: Array, queries: Array, classes: int) -> Array:
-    import lightgbm
-
-    settings = {
-        "objective": {0: "regression", 2: "binary"}.get(classes, "multiclass"),
-        "num_class": classes if classes > 2 else 1,
-        "learning_rate": 0.15,
-        "num_leaves": int(np.clip(len(y) // 100, 4, 31)),
-        "min_data_in_leaf": int(np.clip(len(y) // 20, 3, 20)),
-        "lambda_l2": 3,
-        "max_bin": 63,
-    } | REPEATABLE
-    booster = lightgbm.train(settings, lightgbm.Dataset(matrix, y), ROUNDS)
-    output = np.asarray(booster.predict(queries, num_threads=1))
-    return np.column_stack([1 - output, output]) if classes == 2 else output

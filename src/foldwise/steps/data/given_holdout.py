@@ -9,7 +9,7 @@ from foldwise.core.findings import Finding
 from foldwise.core.rows import Rows, Target
 from foldwise.core.splitter import Splitter
 from foldwise.reading import TypedTable, read_like
-from foldwise.steps.data import splitting
+from foldwise.steps.data import hashing
 from foldwise.steps.data.sides import fingerprint_of, labelled_rows
 from foldwise.steps.data.target import target_values
 from foldwise.steps.problem.problem import Problem
@@ -68,7 +68,7 @@ def _with_unseen_classes(test: TypedTable, target: Target, findings: list[Findin
 def shared_rows(rows: Rows, test: Rows, problem: Problem, features: list[str]) -> list[Finding]:
     findings = []
     for columns in (features, [problem.group]) if problem.group else (features,):
-        ours, theirs = (splitting.row_hashes(side.table, columns) for side in (rows, test))
+        ours, theirs = (hashing.row_hashes(side.table, columns) for side in (rows, test))
         if shared := int(np.isin(theirs, ours).sum()):
             what = "features" if columns is features else f"'{problem.group}'"
             message = (

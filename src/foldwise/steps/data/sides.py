@@ -10,7 +10,7 @@ from foldwise.core.findings import Finding
 from foldwise.core.rows import Rows, Target
 from foldwise.core.splitter import Splitter
 from foldwise.reading import TypedTable
-from foldwise.steps.data.splitting import row_hashes
+from foldwise.steps.data.hashing import row_hashes
 
 
 def labelled_rows(

@@ -15,7 +15,7 @@ from foldwise.families.learner import FitInputs, FittedPath
 from foldwise.runtime.blend import TargetCoding
 from foldwise.runtime.features import Encoder
 from foldwise.runtime.predictors import Constant
-from foldwise.steps.data.splitting import scrambled
+from foldwise.steps.data.hashing import scrambled
 from foldwise.steps.selection.jobs import one_thread
 from foldwise.steps.selection.losses import Scorer, errors_behind
 

@@ -13,8 +13,8 @@ from foldwise.core.errors import InputError
 from foldwise.core.rows import Rows
 from foldwise.runtime.cells import ColumnSpec, typed_rows
 from foldwise.steps.data.dataset import Dataset
+from foldwise.steps.data.hashing import row_hashes
 from foldwise.steps.data.sides import labelled_hashes
-from foldwise.steps.data.splitting import row_hashes
 
 FORMAT_VERSION = 1
 FILE_NAME = "trained_on.npz"

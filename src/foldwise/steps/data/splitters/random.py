@@ -9,7 +9,7 @@ from foldwise.core.arrays import Array
 from foldwise.core.findings import Finding
 from foldwise.core.rows import Fold, Rows, Target
 from foldwise.core.splitter import FEWEST_ROWS, RowKeys, Split, TooFewRows
-from foldwise.steps.data.splitting import HOLDOUT_SHARE, find_units, scrambled
+from foldwise.steps.data.hashing import HOLDOUT_SHARE, find_units, scrambled
 
 # A class with fewer rows than this cannot be both learned and judged.
 FEWEST_ROWS_TO_SPLIT = 5

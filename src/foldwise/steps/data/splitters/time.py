@@ -11,8 +11,8 @@ from foldwise.core.findings import Finding
 from foldwise.core.rows import Fold, Rows, Target
 from foldwise.core.shell import command
 from foldwise.core.splitter import FEWEST_ROWS, RowKeys, Split, TooFewRows
+from foldwise.steps.data.hashing import HOLDOUT_SHARE, find_units
 from foldwise.steps.data.splitters.random import constant_rival
-from foldwise.steps.data.splitting import HOLDOUT_SHARE, find_units
 
 FEWEST_BLOCKS = 12
 
