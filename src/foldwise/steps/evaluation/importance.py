@@ -7,9 +7,7 @@ from foldwise.core.arrays import Array
 from foldwise.core.metrics import Answers, Metric
 from foldwise.core.rows import Rows
 from foldwise.core.sampling import weighted_sample
-from foldwise.runtime.blend import Member
 from foldwise.runtime.model import SupervisedModel
-from foldwise.runtime.predictors import BoostedTrees, KernelExpansion
 from foldwise.steps.evaluation.probing import Change, affordable_rows, estimates_under
 
 WORK = 1_000_000
@@ -36,7 +34,8 @@ def permutation_importance(
     typed, y = rows.table.iloc[some], rows.y[some]
     usual = model.estimates(typed)
     if count < len(names):
-        names = _likeliest(model, typed, usual)[:count]
+        likeliest = np.argsort(-model.blend.contributions(typed), kind="stable")
+        names = [names[position] for position in likeliest[:count]]
 
     # Donors are drawn by weight, so that a column keeps the mix of values of all the rows.
     random = np.random.default_rng(seed)
@@ -66,32 +65,3 @@ def _shuffled(cells: pd.Series, name: str, donors: Array) -> Change:
     codes = cells.factorize()[0]
     moved = np.flatnonzero(codes[donors] != codes)
     return name, moved, cells.to_numpy()[donors[moved]]
-
-
-def _likeliest(model: SupervisedModel, typed: pd.DataFrame, estimates: Array) -> list[str]:
-    """The columns by the share of attention that one member of each family pays them."""
-    shares, members = np.zeros(len(model.columns)), model.blend.members
-    for family, member in {member.family: member for member in members}.items():
-        weight = sum(other.weight for other in members if other.family == family)
-        attention = _attention(member, typed, estimates)
-        by_column = np.bincount(member.encoder.source_positions_, attention, len(shares))
-        shares += weight * by_column / (by_column.sum() or 1)
-    return [model.columns[j].name for j in np.argsort(-shares, kind="stable")]
-
-
-def _attention(member: Member, typed: pd.DataFrame, estimates: Array) -> Array:
-    """For each input of a member: its gain in splits, its squared weights, or else its squared
-    covariance with the estimates. The first two see a column that matters only beside another.
-    """
-    estimator, width = member.estimator, len(member.encoder.centres_)
-    if isinstance(estimator, BoostedTrees):
-        return np.asarray(estimator.booster.feature_importance("gain"))
-    if isinstance(estimator, KernelExpansion):
-        return np.asarray((estimator.stretch**2).sum(axis=1))
-    weights = np.atleast_2d(getattr(estimator, "coef_", []))
-    if weights.shape[1] == width:
-        return np.asarray((weights**2).sum(axis=0))
-    matrix = np.nan_to_num(member.encoder.transform(typed)).astype(float)
-    centred = estimates.reshape(len(matrix), -1) - estimates.mean(axis=0)
-    standard = (matrix - matrix.mean(axis=0)) / np.maximum(matrix.std(axis=0), 1e-12)
-    return np.asarray(((standard.T @ centred) ** 2).sum(axis=1))
