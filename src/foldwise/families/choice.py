@@ -88,9 +88,7 @@ def fitting_families(training: Training) -> tuple[list[Family], dict[str, str]]:
     return families, unfit if is_named else {}
 
 
-def choose_candidates(
-    training: Training, encoders: dict[str, Encoder], budget: Budget | None = None
-) -> Choice:
+def choose_candidates(training: Training, encoders: dict[str, Encoder]) -> Choice:
     """The families that suit the target, each sized to its share of the table's usual work."""
     families, choice = usual_plan(training, encoders)
     return with_candidates(choice, families, training)

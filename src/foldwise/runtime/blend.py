@@ -96,10 +96,6 @@ class Member:
         vars(self).update({"coding" if k == "reading" else k: v for k, v in state.items()})
 
     @property
-    def reading(self) -> TargetCoding:
-        return self.coding
-
-    @property
     def predictor(self) -> Predictor:
         if isinstance(self.estimator, Predictor):
             return self.estimator
