@@ -1,9 +1,21 @@
 """The metrics, one file for each kind. Other code asks a metric, and never tests its name."""
 
+from foldwise.core.arrays import Array
 from foldwise.core.errors import InputError, unknown_name
 from foldwise.core.metrics.base import Answers, Metric, defined
 from foldwise.core.metrics.confusion import ACCURACY, F1, PRECISION, RECALL
-from foldwise.core.metrics.losses import LOG_LOSS, MAE, MSE, R2, RMSE
+from foldwise.core.metrics.losses import (
+    GAMMA,
+    LOG_LOSS,
+    MAE,
+    MASE,
+    MSE,
+    POISSON,
+    R2,
+    RMSE,
+    TWEEDIE,
+    WAPE,
+)
 from foldwise.core.metrics.objectives import SMALLEST_PROBABILITY, Objective
 from foldwise.core.metrics.ranking import AVERAGE_PRECISION, ROC_AUC
 
@@ -13,6 +25,7 @@ __all__ = [
     "Answers",
     "Metric",
     "Objective",
+    "default_metric",
     "defined",
     "metric_named",
     "metrics_for",
@@ -21,16 +34,26 @@ __all__ = [
 # The first of each is the task's default.
 FOR_CLASSES = (LOG_LOSS, ACCURACY, RECALL, PRECISION, F1, ROC_AUC, AVERAGE_PRECISION)
 FOR_VALUES = (RMSE, MSE, MAE, R2)
-METRICS: dict[str, Metric] = {metric.name: metric for metric in (*FOR_CLASSES, *FOR_VALUES)}
+ON_REQUEST = (POISSON, GAMMA, TWEEDIE, WAPE, MASE)
+METRICS: dict[str, Metric] = {m.name: m for m in (*FOR_CLASSES, *FOR_VALUES, *ON_REQUEST)}
 
 
-def metrics_for(task: str) -> dict[str, Metric]:
-    return {n: m for n, m in METRICS.items() if m.for_classes == (task != "regression")}
+def metrics_for(task: str, *also: str) -> dict[str, Metric]:
+    """The metrics that are always given for the task, and those named in `also`."""
+    usual: tuple[Metric, ...] = FOR_VALUES if task == "regression" else FOR_CLASSES
+    return {metric.name: metric for metric in usual} | {name: METRICS[name] for name in also}
+
+
+def default_metric(task: str, y: Array, exposure: bool = False) -> Metric:
+    """Log loss or RMSE; with an exposure, the deviance that suits the values of `y`."""
+    if not exposure or task != "regression":
+        return metric_named(None, task)
+    return POISSON if (y % 1 == 0).all() else GAMMA if (y > 0).all() else TWEEDIE
 
 
 def metric_named(name: str | None, task: str) -> Metric:
     """The named metric, or the task's default."""
-    fitting = metrics_for(task)
+    fitting = {n: m for n, m in METRICS.items() if m.for_classes == (task != "regression")}
     if name is None:
         return next(iter(fitting.values()))
     key = name.strip().casefold().replace("-", "_").replace(" ", "_")

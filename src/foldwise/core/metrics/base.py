@@ -17,6 +17,7 @@ class Answers:
     `predicted` is (n,) values or (n, classes) probabilities. `decided` holds the classes named,
     by default the likeliest. `positive` is the positive class of a binary task; with more classes,
     a metric is the mean over the classes that occur. A row counts `weight` times.
+    `scale` is the usual error of a naive forecast in each row's series.
     """
 
     y: Array
@@ -24,6 +25,7 @@ class Answers:
     positive: int | None = None
     decided: Array | None = None
     weight: Array | None = None
+    scale: Array | None = None
 
     @property
     def named(self) -> Array:

@@ -116,7 +116,7 @@ class FScore(ConfusionMetric):
         return best_score / 2
 
     def from_share(self, share: Array) -> Array:
-        return 2 * share / (1 + share)
+        return np.asarray(2 * share / (1 + share))
 
 
 ACCURACY = Accuracy("accuracy", "accuracy", "the share of rows given the right class", LogLoss())

@@ -9,15 +9,22 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+from scipy.special import xlogy
 
 from foldwise.core.arrays import Array
+from foldwise.core.errors import InputError
 
 SMALLEST_PROBABILITY = float(np.finfo(float).eps)
+# A deviance is infinite where zero is predicted and something happens.
+SMALLEST_MEAN = 1e-12
 
 
 @dataclass(frozen=True)
 class Objective(ABC):
-    """A loss for each row. Predictions may come in a stack, along leading axes."""
+    """A loss for each row. Predictions may come in a stack, along leading axes.
+
+    `power` is that of a Tweedie deviance, which is learned on a log link.
+    """
 
     for_classes: ClassVar[bool] = False
     estimates_mean: ClassVar[bool] = True
@@ -37,6 +44,10 @@ class Objective(ABC):
     def best_constant(self, y: Array, weight: Array) -> float:
         """The value that has the least loss when it is predicted for every row."""
         return float(np.average(y, weights=weight))
+
+    def check_target(self, y: Array) -> None:
+        """Raise an InputError if the loss is undefined for some of `y`."""
+        return
 
 
 class LogLoss(Objective):
@@ -62,3 +73,41 @@ class AbsoluteError(Objective):
 
     def best_constant(self, y: Array, weight: Array) -> float:
         return float(np.quantile(y, 0.5, weights=weight, method="inverted_cdf"))
+
+
+@dataclass(frozen=True)
+class Deviance(Objective):
+    """The Tweedie deviance, for a variance that grows as the mean to a `power` from 1 to 2.
+
+    Power 1 is Poisson's, for counts, and 2 the gamma's, for positive amounts. A power between
+    them suits amounts that are often zero.
+    """
+
+    power: float = 1.0
+
+    def reduce(self, y: Array, predicted: Array) -> Array:
+        return predicted
+
+    def reduced_losses(self, y: Array, reduced: Array) -> Array:
+        mean = np.maximum(reduced, SMALLEST_MEAN)
+        if self.power == 1:
+            half = xlogy(y, y / mean) - y + mean
+        elif self.power == 2:
+            half = y / mean - np.log(y / mean) - 1
+        else:
+            a, b = 1 - self.power, 2 - self.power
+            half = y**b / (a * b) - y * mean**a / a + mean**b / b
+        return np.asarray(2 * half)
+
+    def check_target(self, y: Array) -> None:
+        if negative := int((y < 0).sum()):
+            raise InputError(
+                f"The target is negative in {negative:,} rows, and a deviance needs counts or "
+                "amounts.",
+                "Leave those rows out with --where, or use --metric rmse without --exposure.",
+            )
+        if self.power == 2 and (zeros := int((y == 0).sum())):
+            raise InputError(
+                f"The target is zero in {zeros:,} rows, and the gamma deviance needs it above.",
+                "Use --metric tweedie, or leave those rows out with --where.",
+            )
