@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from foldwise.core.arrays import Array
+from foldwise.reading.identifiers import name_words
 from foldwise.steps.preprocessing.diagnostics.association import (
     fit_beats_chance,
     neighbour_agreement,
@@ -27,6 +29,7 @@ BLANK_SEPARATES_VALUES = 0.99
 SMALLEST_FILLED_SHARE = 0.2
 MOST_CODES = 50
 FEWEST_ROWS_A_SIDE = 8
+FEWEST_ENTITIES = 20
 
 
 def copies(sample: Sample) -> Iterator[Suspicion]:
@@ -40,9 +43,27 @@ def copies(sample: Sample) -> Iterator[Suspicion]:
         if not judge(sample, name, filled):
             continue
         observation = f"'{name}' alone all but determines '{target}', as a copy of it would."
-        if not sample.is_ordered(name) and np.nanmax(sample.values(name)) >= MOST_CODES:
-            observation += " (If it names entities whose rows repeat, give it as --group.)"
         yield Suspicion("leak_copy", [name], observation)
+
+
+def names_entities(sample: Sample, name: str) -> bool:
+    """Whether a column holds many labels, each with a few rows that share their target."""
+    kind, filled = sample.type_of(name), ~np.isnan(sample.values(name))
+    x = sample.values(name)[filled]
+    if kind in ("datetime", "boolean") or filled.mean() < 0.9 or (x % 1).any():
+        return False
+    by_label = pd.Series(sample.y[filled]).groupby(x)
+    counts, says_id = by_label.size(), "id" in name_words(name)
+    if not (8 if says_id else FEWEST_ENTITIES) <= len(counts) <= len(x) / 2:
+        return False
+    if counts.max() > len(x) / 5 or _agreement(sample, name, filled, same_value=True) < 0.8:
+        return False
+    if kind != "number":
+        # The words of a sentence would tell the target for new sentences too.
+        return says_id or bool(sample.table[name].str.count(" ").median() < 3)
+    # The target turns to and fro along numbers that name, and not along one that measures.
+    steps = np.sign(np.diff(by_label.median()))
+    return says_id or bool(np.count_nonzero(np.diff(steps[steps != 0])) >= len(counts) / 5)
 
 
 def _agreement(sample: Sample, name: str, filled: Array, same_value: bool) -> float:

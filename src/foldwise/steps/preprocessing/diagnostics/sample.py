@@ -11,7 +11,7 @@ from foldwise.core.training import Training
 MOST_ROWS = 20_000
 MOST_CELLS = 4_000_000
 FEWEST_ROWS = 500
-ROWS_OF_EACH_CLASS = 30
+ROWS_OF_EACH_CLASS = 100
 
 
 class Sample:
