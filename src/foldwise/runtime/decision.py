@@ -46,6 +46,8 @@ class Decision:
 
     Without a `threshold`, the likeliest class is named. `tradeoff` holds the out-of-fold scores
     under "chosen" and "usual" (0.5). `summary` says in sentences what was chosen and at what cost.
+    `assured` holds the lower bounds of the required metrics at the threshold. Values are multiplied
+    by `balance` and kept from going below `lowest`; `floor` bounds only the interval.
     """
 
     slope: float = 1.0
@@ -59,8 +61,14 @@ class Decision:
     factors: list[dict[str, Any]] = field(default_factory=list)
     floor: float | None = None
     summary: list[str] = field(default_factory=list)
+    assured: dict[str, float] | None = None
+    balance: float = 1.0
+    lowest: float | None = None
 
     def calibrated(self, estimates: Floats) -> Floats:
+        """Never reverses the order of two rows' values, or of their two-class probabilities."""
+        if self.lowest is not None:
+            return np.maximum(estimates * self.balance, self.lowest)
         if not self.offsets:
             return estimates
         return tempered(log_probabilities(estimates), self.slope, self.offsets)

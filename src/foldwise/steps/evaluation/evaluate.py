@@ -1,93 +1,78 @@
 """Step 7: the one reading of the hold-out."""
 
 import numpy as np
-import pandas as pd
 
-from foldwise.core.arrays import Array
 from foldwise.core.findings import Finding
 from foldwise.core.metrics import Answers, metric_named, metrics_for
-from foldwise.core.training import Training
+from foldwise.core.metrics.cost import error_cost
 from foldwise.runtime.model import SupervisedModel
 from foldwise.steps.data.dataset import Dataset
+from foldwise.steps.evaluation.comparison import Scorer
+from foldwise.steps.evaluation.costs import compare_costs
+from foldwise.steps.evaluation.fairness import fairness_of
 from foldwise.steps.evaluation.fit import fit_findings
 from foldwise.steps.evaluation.importance import permutation_importance
-from foldwise.steps.evaluation.intervals import Resampler
-from foldwise.steps.evaluation.results import Estimate, Evaluation, Rival
-from foldwise.steps.evaluation.rivals import constant_answers, rule_answers
-from foldwise.steps.evaluation.verdict import HoldoutScores, decide
+from foldwise.steps.evaluation.predicted import Predicted
+from foldwise.steps.evaluation.requirements import check_requirements
+from foldwise.steps.evaluation.results import Evaluation, Measurements
+from foldwise.steps.evaluation.rivals import constant_answers, plain_rivals, rule_answers
+from foldwise.steps.evaluation.summary import plain_summary
+from foldwise.steps.evaluation.totals import totals_of
+from foldwise.steps.evaluation.verdict import decide
+from foldwise.steps.problem.requirements import requirements_of
 from foldwise.steps.selection.jobs import one_thread
 from foldwise.steps.selection.leaderboard import Leaderboard
-
-
-def answers_of(model: SupervisedModel, typed: pd.DataFrame, y: Array) -> Answers:
-    predicted = model.estimates(typed)
-    decided = model.decision.decide(predicted) if model.classes else None
-    return Answers(y, predicted, model.positive, decided)
 
 
 @one_thread()
 def evaluate(
     model: SupervisedModel, dataset: Dataset, leaderboard: Leaderboard, findings: list[Finding]
 ) -> Evaluation:
-    """`findings` are those of the earlier steps; a blocker among them means no-go."""
-    training, held = dataset.training, dataset.holdout
-    metric, seed = training.metric, training.options.seed
-    resampler = Resampler.of(training.splitter, held, seed)
+    """Score the model on the hold-out, and give the verdict.
 
-    def scores_of(answers: Answers) -> dict[str, Estimate]:
-        metrics = metrics_for(model.task).items()
-        return {name: resampler.estimate(each, answers) for name, each in metrics}
+    `findings` are those of the earlier steps; a blocker among them means no-go.
+    """
+    training, options = dataset.training, dataset.training.options
+    held = Predicted.held_out(model, training, dataset.holdout)
+    folds = Predicted.out_of_fold(model, training, leaderboard)
+    rivals = plain_rivals(training, held.rows)
+    if not training.metric.objective.estimates_mean:
+        rivals.setdefault("median", constant_answers(training, held.rows, median=True))
+    rule = rule_answers(dataset.rule, training, held.rows) if dataset.rule else None
 
-    def rival(theirs: Answers) -> Rival:
-        return Rival(scores_of(theirs), resampler.gain(metric, ours, theirs))
-
-    ours, guess = answers_of(model, held.table, held.y), constant_answers(training, held)
-    baseline, rule, rule_gain = rival(guess), None, None
-    if dataset.rule is not None:
-        by_rule = rule_answers(dataset.rule, training, held)
-        rule, rule_gain = rival(by_rule), _real_gain(resampler, training, by_rule, dataset)
-    measured = HoldoutScores(
-        training=training,
-        cases=resampler.blocks,
-        rarest=_rarest_class(held.y, model),
-        scores=scores_of(ours),
-        baseline=baseline,
-        real_gain=_real_gain(resampler, training, ours, dataset),
-        rule=rule,
-        rule_gain=rule_gain,
-        importance=permutation_importance(model, held, metric_named(None, model.task), seed),
+    required = [wanted.metric.name for wanted in requirements_of(options, model.task)]
+    reported = metrics_for(model.task, training.metric.name, *required)
+    scorer = Scorer(held.answers, held.resampler, training.metric, reported)
+    cost = error_cost(options.cost_fp, options.cost_fn)
+    fairness, gaps = fairness_of(training, held)
+    totals, total = totals_of(training, held)
+    measured = Measurements(
+        **vars(scorer.compare(training.splitter.split.audience, rivals)),
+        rule=scorer.rival(rule) if rule else None,
+        rule_beats_baseline=rule is not None and scorer.beats_all(rule, rivals),
+        other_use=None,
+        predictions=held.answers.predicted,
+        decided=held.answers.decided,
+        confusion=_confusion(held.answers, len(model.classes)),
+        importance=permutation_importance(
+            model, held.rows, metric_named(None, model.task), options.seed
+        ),
+        requirements=list(check_requirements(training, model.decision, folds, held)),
+        costs=compare_costs(cost, dataset, folds, held) if cost else None,
+        fairness=fairness,
+        totals=totals,
+        total=total,
     )
-    own = fit_findings(training, leaderboard)
-    verdict, reasons, advice = decide(measured, [*findings, *own])
+    own = [*fit_findings(training, leaderboard), *gaps]
+    verdict, reasons, advice = decide(measured, training, [*findings, *own])
     return Evaluation(
-        scores=measured.scores,
-        baseline=baseline,
-        rule=rule,
-        predictions=ours.predicted,
-        decided=ours.decided,
-        confusion=_confusion(ours, len(model.classes)),
-        importance=measured.importance,
+        **vars(measured),
+        summary=plain_summary(training, model.decision.threshold, held.answers, rivals, rule),
         findings=own,
         verdict=verdict,
         reasons=reasons,
         advice=advice,
     )
-
-
-def _real_gain(
-    resampler: Resampler, training: Training, answers: Answers, dataset: Dataset
-) -> Estimate:
-    """The gain over the best constant, in a metric that no constant can game.
-
-    Flagging rows at random beats the baseline's recall, and the median beats the mean's MAE.
-    """
-    metric = training.metric.proper
-    constant = constant_answers(training, dataset.holdout, not metric.objective.estimates_mean)
-    return resampler.gain(metric, answers, constant)
-
-
-def _rarest_class(y: Array, model: SupervisedModel) -> int | None:
-    return int(np.bincount(y, minlength=2).min()) if model.task == "binary" else None
 
 
 def _confusion(answers: Answers, classes: int) -> list[list[int]] | None:

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from foldwise.core.arrays import Array
-from foldwise.core.metrics import Answers, Metric
+from foldwise.core.metrics import Metric
 from foldwise.core.rows import Rows
 from foldwise.core.sampling import weighted_sample
 from foldwise.runtime.model import SupervisedModel
+from foldwise.steps.evaluation.predicted import answers_of
 from foldwise.steps.evaluation.probing import Change, affordable_rows, estimates_under
 
 WORK = 1_000_000
@@ -31,7 +32,8 @@ def permutation_importance(
     )
     each = int(np.clip(affordable // (count + 1), FEWEST_ROWS, MOST_ROWS))
     some, weights = weighted_sample(rows.y, each, seed, by_class=bool(model.classes))
-    typed, y = rows.table.iloc[some], rows.y[some]
+    sampled = rows.take(some)
+    typed, y = sampled.table, sampled.y
     usual = model.estimates(typed)
     if count < len(names):
         likeliest = np.argsort(-model.blend.contributions(typed), kind="stable")
@@ -45,9 +47,7 @@ def permutation_importance(
     changes = [_shuffled(typed[name], name, order) for name in names for order in donors]
 
     def loss(estimates: Array) -> float:
-        decided = model.decision.decide(estimates) if model.classes else None
-        answers = Answers(y, estimates, model.positive, decided)
-        score = float(metric.scores(answers, weights[None])[0])
+        score = float(metric.scores(answers_of(model, sampled, estimates), weights[None])[0])
         return metric.loss(score)
 
     losses = []

@@ -6,34 +6,28 @@ from typing import Literal
 
 from foldwise.core.errors import listed
 from foldwise.core.findings import Finding
+from foldwise.core.metrics import Metric
+from foldwise.core.shell import command
 from foldwise.core.training import Training
 from foldwise.core.wording import number
-from foldwise.steps.evaluation.results import Estimate, Rival
-from foldwise.steps.problem.requirements import requirements_of
+from foldwise.steps.evaluation.results import (
+    Comparison,
+    Costs,
+    Measurements,
+    RequirementCheck,
+    Rival,
+)
 
 FEWEST_CASES = 8
 FEWEST_OF_A_CLASS = 2
 # Below this many cases, a gain that is not beyond its interval may well be real.
 SMALL_HOLDOUT = 200
 LEANED_ON = 3
-
-
-@dataclass(frozen=True)
-class HoldoutScores:
-    """`cases` counts the hold-out's independent units, and `rarest` its rows of the rarer class.
-
-    `real_gain` and `rule_gain` are the model's and the rule's gains over the best constant.
-    """
-
-    training: Training
-    cases: int
-    rarest: int | None
-    scores: dict[str, Estimate]
-    baseline: Rival
-    real_gain: Estimate
-    rule: Rival | None
-    rule_gain: Estimate | None
-    importance: dict[str, float]
+MORE_ROWS = "Bring more rows, or a larger hold-out with --test."
+SET_A_THRESHOLD = (
+    "Set a threshold with --cost-fp and --cost-fn, with --metric f1, or with "
+    f"{command('--require', 'recall>=0.5')}."
+)
 
 
 @dataclass(frozen=True)
@@ -45,84 +39,105 @@ class Condition:
 
 
 def decide(
-    measured: HoldoutScores, findings: list[Finding]
+    measured: Measurements, training: Training, findings: list[Finding]
 ) -> tuple[Literal["go", "no-go"], list[str], list[str]]:
+    """The verdict, its reasons and the advice. A no-go gives only the conditions that failed."""
     conditions = [
         *_blockers(findings),
-        *_enough_cases(measured),
-        _against_baseline(measured),
-        *_against_rule(measured),
-        *_requirements(measured),
+        *_enough_cases(measured, training),
+        *_against_baselines(measured, training.metric),
+        *_against_rule(measured, training),
+        *_costs(measured.costs),
+        *map(_requirement, measured.requirements),
     ]
+    caveats = list(_flags_no_row(measured, training))
     if failed := [each for each in conditions if each.advice]:
         advice = dict.fromkeys(each.advice for each in failed if each.advice)
-        return "no-go", [each.reason for each in failed], list(advice)
-    return "go", [*(each.reason for each in conditions), _leaning(measured)], []
+        return "no-go", [*(each.reason for each in failed), *caveats], list(advice)
+    return "go", [*(each.reason for each in conditions), *caveats, _leaning(measured)], []
 
 
-def _is_clear(gain: Estimate | None) -> bool:
-    # A gain of rounding size is none, however narrow its interval.
-    return gain is not None and gain.low is not None and gain.low > 1e-12
+def _is_ahead(rival: Rival, metric: Metric) -> bool:
+    # A rival that flags no row has no precision; the proper gain then decides alone.
+    return rival.gain.is_clear_gain or rival.scores[metric.name].value is None
 
 
 def _blockers(findings: list[Finding]) -> Iterator[Condition]:
     for finding in findings:
         if finding.severity == "blocker":
-            advice = "Answer each blocker with --drop or --keep, and run again."
-            yield Condition(finding.message, advice)
+            yield Condition(finding.message, "Answer each blocker as it says, and run again.")
 
 
-def _enough_cases(measured: HoldoutScores) -> Iterator[Condition]:
-    kind = measured.training.splitter.split.unit_name
+def _enough_cases(measured: Measurements, training: Training) -> Iterator[Condition]:
+    start, unit = "Too few rows to tell: the hold-out has", training.splitter.split.unit_name
     if measured.cases < FEWEST_CASES:
-        reason = f"Too few rows to tell: the hold-out has only {measured.cases} {kind}."
-        yield Condition(reason, "Bring more rows, or a larger hold-out with --test.")
-    elif measured.rarest is not None and measured.rarest < FEWEST_OF_A_CLASS:
-        reason = f"Too few rows to tell: the hold-out has {measured.rarest} of the rarer class."
-        yield Condition(reason, "Bring more rows of the rarer class.")
+        yield Condition(f"{start} only {measured.cases} {unit}.", MORE_ROWS)
+    elif training.target.task == "binary" and measured.confusion:
+        rarest = min(map(sum, measured.confusion))
+        if rarest < FEWEST_OF_A_CLASS:
+            reason = f"{start} {rarest} of the rarer class."
+            yield Condition(reason, "Bring more rows of the rarer class.")
 
 
-def _compared(measured: HoldoutScores, rival: Rival, name: str) -> str:
-    metric, gain = measured.training.metric, rival.gain
-    ours, theirs = measured.scores[metric.name].value, rival.scores[metric.name].value
-    interval = f" (gain {number(gain.low, 3)} to {number(gain.high, 3)})"
-    scores = f"{metric.title} {number(ours)} against {name}'s {number(theirs)}"
-    return scores + ("" if gain.low is None else interval)
+def _compared(comparison: Comparison, rival: Rival, name: str, metric: Metric) -> str:
+    ours, theirs = (side.scores[metric.name].value for side in (comparison, rival))
+    scores = f"{metric.title} {number(ours)} against {number(theirs)} for the {name}"
+    gain, low, high = rival.gain.value, rival.gain.low, rival.gain.high
+    if not gain or low is None or high is None:
+        return scores
+    # The margin is the one toward zero, which decides whether the difference is clear.
+    side, margin = ("better", gain - low) if gain > 0 else ("worse", high - gain)
+    return f"{scores}, {side} by {number(abs(gain), 3)} ± {number(margin, 2)}"
 
 
-def _against_baseline(measured: HoldoutScores) -> Condition:
-    metric, baseline = measured.training.metric, measured.baseline
-    scores = _compared(measured, baseline, "the baseline")
-    # A baseline that flags no row has no precision; the real gain then decides alone.
-    is_ahead = _is_clear(baseline.gain) or baseline.scores[metric.name].value is None
-    if is_ahead and _is_clear(measured.real_gain):
+def _against_baselines(measured: Measurements, metric: Metric) -> Iterator[Condition]:
+    """Where two uses are plausible and the model is good for one, the advice is the question."""
+    if measured.other_use is None:
+        yield _against_baseline(measured, metric)
+        return
+    uses = {use.audience: _against_baseline(use, metric) for use in (measured, measured.other_use)}
+    is_open = sum(each.advice is None for each in uses.values()) == 1
+    for audience, each in uses.items():
+        reason = f"On {audience}, {each.reason[0].lower()}{each.reason[1:]}"
+        yield Condition(reason, measured.other_use.question if is_open else each.advice)
+
+
+def _against_baseline(comparison: Comparison, metric: Metric) -> Condition:
+    """Every plain rival has to be beaten. The strongest is named, or else one that is not."""
+    rivals = {comparison.baseline_name: comparison.baseline} | comparison.rivals
+    unbeaten = [
+        n for n, r in rivals.items() if not (_is_ahead(r, metric) and r.proper_gain.is_clear_gain)
+    ]
+    name = next(iter(unbeaten or rivals))
+    rival, scores = rivals[name], _compared(comparison, rivals[name], name, metric)
+    if comparison.scores[metric.name].value is None:
+        advice = SET_A_THRESHOLD if metric.uses_threshold else "Choose another --metric."
+        return Condition(f"Its {metric.title} is undefined on the hold-out.", advice)
+    if not unbeaten:
         return Condition(f"It beats the baseline: {scores}.")
-    if is_ahead:
+    if _is_ahead(rival, metric):
         return Condition(
             f"It shows {scores}, but a guess that ignores the columns could do as well.",
             "Add columns that bear on the target.",
         )
-    if measured.cases < SMALL_HOLDOUT and (baseline.gain.value or 0) > 0:
-        return Condition(
-            f"Too few rows to tell it from the baseline: {scores}.",
-            "Bring more rows, or a larger hold-out with --test.",
-        )
+    if comparison.cases < SMALL_HOLDOUT and (rival.gain.value or 0) > 0:
+        return Condition(f"Too few rows to tell it from the baseline: {scores}.", MORE_ROWS)
     return Condition(
         f"It does not clearly beat the baseline: {scores}.",
         "Add columns that bear on the target, or more rows.",
     )
 
 
-def _against_rule(measured: HoldoutScores) -> Iterator[Condition]:
+def _against_rule(measured: Measurements, training: Training) -> Iterator[Condition]:
     if measured.rule is None:
         return
-    scores = _compared(measured, measured.rule, "the rule")
-    if _is_clear(measured.rule.gain):
+    scores = _compared(measured, measured.rule, "rule", training.metric)
+    if measured.rule.gain.is_clear_gain:
         yield Condition(f"It beats the rule: {scores}.")
-    elif _is_clear(measured.rule_gain):
+    elif measured.rule_beats_baseline:
         yield Condition(
             f"No model clearly beats the rule, so use the rule: {scores}.",
-            f"Use the rule, {measured.training.options.rule}: it needs no model to be kept up.",
+            f"Use the rule, {training.options.rule}: it needs no model to be kept up.",
         )
     else:
         yield Condition(
@@ -131,21 +146,48 @@ def _against_rule(measured: HoldoutScores) -> Iterator[Condition]:
         )
 
 
-def _requirements(measured: HoldoutScores) -> Iterator[Condition]:
-    training = measured.training
-    for requirement in requirements_of(training.options, training.target.task):
-        score = measured.scores[requirement.metric.name]
-        found = f"{requirement.metric.title} is {number(score.value)} on the hold-out"
-        if requirement.met_by(score.value):
-            yield Condition(f"It meets {requirement}: {found}.")
-        else:
-            yield Condition(
-                f"It misses {requirement}: {found}.",
-                "Add telling columns or more rows, or ask for less.",
-            )
+def _costs(costs: Costs | None) -> Iterator[Condition]:
+    if costs is None:
+        return
+    theirs = {name: cost.value or 0.0 for name, cost in costs.alternatives.items()}
+    name = min(costs.unbeaten or theirs, key=theirs.__getitem__)
+    prices = f"a row costs {number(costs.model.value, 3)} against {number(theirs[name], 3)}"
+    if costs.unbeaten:
+        yield Condition(
+            f"It is not clearly cheaper than {name}: {prices}.",
+            f"Go by {name} for now. Check the costs, loosen any --require, or add telling columns.",
+        )
+    else:
+        yield Condition(f"It is cheaper than {name}, the best alternative: {prices}.")
 
 
-def _leaning(measured: HoldoutScores) -> str:
+def _requirement(check: RequirementCheck) -> Condition:
+    held = check.holdout
+    found = (
+        f"{check.title} is {number(check.cv)} in cross-validation, which assures "
+        f"{number(check.assured)} with 95% confidence, and {number(held.value)} on the hold-out"
+    )
+    if check.met:
+        return Condition(f"It meets {check.text}: {found}.")
+    if check.is_assured:
+        return Condition(
+            f"The hold-out contradicts {check.text}: {found}.",
+            "Find out how the hold-out differs from the training rows, or ask for less.",
+        )
+    advice = "Add telling columns or more rows, or ask for less."
+    return Condition(f"It misses {check.text}: {found}.", advice)
+
+
+def _flags_no_row(measured: Measurements, training: Training) -> Iterator[str]:
+    target = training.target
+    if target.positive is None or measured.confusion is None:
+        return
+    if not any(row[target.positive] for row in measured.confusion):
+        label = target.classes[target.positive]
+        yield f"It flags no row of the hold-out as '{label}'. {SET_A_THRESHOLD}"
+
+
+def _leaning(measured: Measurements) -> str:
     """Some leaks cannot be seen in the data; only the user knows when a column is filled in."""
     ranked = list(measured.importance)
     leaned_on = [name for name in ranked[:LEANED_ON] if measured.importance[name] > 0]

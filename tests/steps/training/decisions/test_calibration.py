@@ -8,7 +8,7 @@ from foldwise.steps.training.decisions.calibration import choose_calibration
 
 
 def chosen(probabilities, y):
-    return choose_calibration(probabilities, y, np.arange(len(y)), ordered=False)
+    return choose_calibration(probabilities, y, np.ones(len(y)), np.arange(len(y)), ordered=False)
 
 
 def drawn(rows, classes, seed):

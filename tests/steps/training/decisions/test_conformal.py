@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from foldwise.core.rows import Rows
 from foldwise.runtime.decision import Decision
 from foldwise.steps.training.decisions.conformal import fit_intervals
 
@@ -29,8 +30,9 @@ def drawn(rows, seed, spread):
     return table, values, values + scale * random.normal(size=rows), scale
 
 
-def fitted(table, values, y, coverage=0.9):
-    found = fit_intervals(values, y, table, np.arange(len(y)), False, coverage)
+def fitted(table, values, y, coverage=0.9, weight=1.0):
+    rows = Rows(table, y, np.arange(len(y)), weight * np.ones(len(y)))
+    found = fit_intervals(values, rows, list(table), False, coverage)
     return Decision(**json.loads(json.dumps(asdict(found), allow_nan=False)))
 
 

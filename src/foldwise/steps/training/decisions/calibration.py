@@ -32,23 +32,25 @@ class Calibration:
 
 
 def choose_calibration(
-    probabilities: Array, y: Array, units: Array, ordered: bool
+    probabilities: Array, y: Array, weight: Array, units: Array, ordered: bool
 ) -> Calibration | None:
     rows = spread_sample(len(y), MOST_PROBABILITIES // probabilities.shape[1])
     logs, y, units = log_probabilities(probabilities[rows]), y[rows], units[rows]
+    weight = weight[rows]
     parts = crossing_parts(units, ordered)
     if len(y) < FEWEST_ROWS or parts.max() == 0:
         return None
     crossed = np.empty_like(logs)
     for part in np.unique(parts):
         held = parts == part
-        crossed[held] = tempered(logs[held], *_fit(logs[~held], y[~held]))
+        crossed[held] = tempered(logs[held], *_fit(logs[~held], y[~held], weight[~held]))
     before, after = (LogLoss().row_losses(y, shares) for shares in (np.exp(logs), crossed))
-    if not clearly_positive(before - after, units, STANDARD_ERRORS):
+    if not clearly_positive(weight * (before - after), units, STANDARD_ERRORS):
         return None
-    return Calibration(*_fit(logs, y), float(before.mean()), float(after.mean()))
+    losses = (float(np.average(each, weights=weight)) for each in (before, after))
+    return Calibration(*_fit(logs, y, weight), *losses)
 
 
-def _fit(logs: Array, y: Array) -> tuple[float, list[float]]:
-    slope, offsets = fit_platt(logs, y, doubt=DOUBTED_ROWS)
+def _fit(logs: Array, y: Array, weight: Array) -> tuple[float, list[float]]:
+    slope, offsets = fit_platt(logs, y, weight, doubt=DOUBTED_ROWS)
     return slope, offsets.tolist()

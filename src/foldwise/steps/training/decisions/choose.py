@@ -8,8 +8,10 @@ from foldwise.core.arrays import Array
 from foldwise.core.errors import listed
 from foldwise.core.findings import Finding
 from foldwise.core.metrics.confusion import ConfusionMetric
+from foldwise.core.metrics.cost import error_cost
 from foldwise.core.rows import Rows
 from foldwise.core.sampling import weighted_sample
+from foldwise.core.shell import command
 from foldwise.core.training import Training
 from foldwise.runtime.blend import Blend
 from foldwise.runtime.decision import USUAL_THRESHOLD, Decision
@@ -23,41 +25,61 @@ from foldwise.steps.training.decisions.thresholds import (
     best_for,
     cheapest,
     meeting,
-    scores_with_cost,
 )
 
 SHIPPED_ROWS = 2_000
+# Totals that are nearer than this share are left alone.
+IMBALANCE = 0.02
 
 
 def choose_decision(
     training: Training, leaderboard: Leaderboard, blend: Blend | None = None
 ) -> tuple[Decision, list[Finding]]:
     """`blend` is the model to be shipped. It can only make a required threshold more cautious."""
-    rows, estimates = training.rows.take(leaderboard.scored_rows), leaderboard.predictions
+    counted = np.flatnonzero(training.rows.weight[leaderboard.scored_rows] > 0)
+    rows = training.rows.take(leaderboard.scored_rows[counted])
+    rows, estimates = (
+        replace(rows, units=training.splitter.blocks(rows)),
+        leaderboard.predictions[counted],
+    )
     if training.target.task == "regression":
-        return _with_intervals(training, rows, estimates)
+        decision = _with_floor(training, rows, estimates)
+        return _with_intervals(decision, training, rows, decision.calibrated(estimates))
     decision = _with_calibration(training, rows, estimates)
     if training.target.task != "binary":
         return decision, []
     return _with_threshold(decision, training, rows, decision.calibrated(estimates), blend)
 
 
+def _with_floor(training: Training, rows: Rows, values: Array) -> Decision:
+    """Keep a target that is never negative so, and make a count's or a cost's totals add up."""
+    y, objective = training.rows.y, training.metric.objective
+    if y.min() < 0:
+        return Decision()
+    # A deviance is defined only above zero.
+    decision = Decision(lowest=1e-9 * float(y.mean()) if objective.power else 0.0, floor=0.0)
+    is_amount = y.min() == 0 and objective.estimates_mean and not training.splitter.ordered
+    predicted, actual = rows.weight @ decision.calibrated(values), rows.weight @ rows.y
+    if not (objective.power or is_amount) or not predicted * actual:
+        return decision
+    if abs((balance := float(actual / predicted)) - 1) < IMBALANCE:
+        return decision
+    summary = f"Predictions are multiplied by {balance:.3g}, so that they add up to the total."
+    return replace(decision, balance=balance, summary=[summary])
+
+
 def _with_intervals(
-    training: Training, rows: Rows, values: Array
+    decision: Decision, training: Training, rows: Rows, values: Array
 ) -> tuple[Decision, list[Finding]]:
     coverage, ordered = training.options.coverage, training.splitter.ordered
     plain = ("number", "boolean", "category")
     columns = [name for name in training.features if training.columns[name].type in plain]
-    fitted = fit_intervals(values, rows.y, rows.table[columns], rows.units, ordered, coverage)
+    fitted = fit_intervals(values, rows, columns, ordered, coverage)
     drivers = [factor["column"] or "the predicted value" for factor in fitted.factors]
     width = f"whose width follows {listed(drivers)}" if drivers else "of one width"
-    decision = Decision(
-        coverage=coverage,
-        below=fitted.below,
-        above=fitted.above,
-        factors=fitted.factors,
-        floor=0.0 if _stops_at_zero(training.rows.y, fitted.below) else None,
-        summary=[f"Each prediction comes with a {100 * coverage:g}% interval {width}."],
+    summary = f"Each prediction comes with a {100 * coverage:g}% interval {width}."
+    decision = replace(
+        decision, coverage=coverage, **vars(fitted), summary=[*decision.summary, summary]
     )
     if (len(rows) + 1) * (1 - coverage) / 2 >= 1 - 1e-9:
         return decision, []
@@ -68,14 +90,9 @@ def _with_intervals(
     return decision, [Finding("interval_too_few_rows", "warning", message)]
 
 
-def _stops_at_zero(y: Array, reach: float) -> bool:
-    """A count or a price, as opposed to a temperature that has stayed far above zero so far."""
-    return bool(0 <= y.min() <= max(reach, y.std()))
-
-
 def _with_calibration(training: Training, rows: Rows, probabilities: Array) -> Decision:
     ordered = training.splitter.ordered
-    found = choose_calibration(probabilities, rows.y, rows.units, ordered)
+    found = choose_calibration(probabilities, rows.y, rows.weight, rows.units, ordered)
     if found is None:
         return Decision(positive=training.target.positive)
     summary = (
@@ -93,17 +110,19 @@ def _with_threshold(
     requirements = [requirement for requirement in parsed if requirement.metric.uses_threshold]
     ascending = sorted(requirements, key=lambda requirement: requirement.bound)
     required = {r.metric: r.bound for r in ascending if isinstance(r.metric, ConfusionMetric)}
-    scored = Scored(probabilities[:, positive], rows.y == positive, rows.units, np.ones(len(rows)))
+    scored = Scored(probabilities[:, positive], rows.y == positive, rows.units, rows.weight)
     threshold, purpose, findings = _preferred(training, scored, required)
     if requirements:
         shipped = None
         if blend is not None:
             some, weights = weighted_sample(rows.y, SHIPPED_ROWS, options.seed, by_class=True)
+            weights = weights * rows.weight[some]
             apart = Scored(scored.probability[some], scored.is_positive[some], some, weights)
             together = decision.calibrated(blend.predict(rows.table.iloc[some]))[:, positive]
             shipped = apart, replace(apart, probability=together)
         threshold, bounds = meeting(scored, required, threshold, shipped)
         assured = {metric.name: bound for metric, bound in bounds.items()}
+        decision = replace(decision, assured=assured)
         short = [r for r in requirements if assured[r.metric.name] < r.bound]
         wanted = listed(requirements)
         aim = f"to come nearest to {wanted}" if short else f"to meet {wanted} with 95% confidence"
@@ -111,9 +130,10 @@ def _with_threshold(
         findings += [_unassured(r, assured[r.metric.name], requirements) for r in short]
     if not purpose:
         return decision, findings
+    cost = error_cost(options.cost_fp, options.cost_fn)
     tradeoff = {
-        "chosen": scores_with_cost(scored, threshold, options),
-        "usual": scores_with_cost(scored, USUAL_THRESHOLD, options),
+        "chosen": scored.scores_at(threshold, cost),
+        "usual": scored.scores_at(USUAL_THRESHOLD, cost),
     }
     label = training.target.classes[positive or 0]
     summary = [f"A row is called '{label}' from a probability of {threshold:.3g}, {purpose}."]
@@ -129,16 +149,16 @@ def _preferred(
 ) -> tuple[float, str, list[Finding]]:
     """The threshold that the costs or the metric ask for, and its purpose in words, if any."""
     options, metric = training.options, training.metric
-    if options.cost_fp is not None and options.cost_fn is not None:
-        in_theory = options.cost_fp / (options.cost_fp + options.cost_fn)
-        return cheapest(scored, in_theory), "for the lowest cost", []
+    if cost := error_cost(options.cost_fp, options.cost_fn):
+        return cheapest(scored, cost.break_even), "for the lowest cost", []
     if not isinstance(metric, ConfusionMetric):
         return USUAL_THRESHOLD, "", []
     if not metric.counterweight or any(other != metric for other in required):
         return best_for(metric, scored), f"for the best {metric.title}", []
     message = (
         f"The threshold is not tuned for {metric.title} alone, which would flag every row or "
-        f'next to none. Add --require "{metric.counterweight}>=0.7", or use --metric f1.'
+        f"next to none. Add {command('--require', f'{metric.counterweight}>=0.7')}, or use "
+        "--metric f1."
     )
     return USUAL_THRESHOLD, "", [Finding("threshold_not_tuned", "note", message)]
 

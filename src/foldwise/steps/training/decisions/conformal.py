@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from foldwise.core.arrays import Array
+from foldwise.core.rows import Rows
 from foldwise.runtime.decision import error_scale
 from foldwise.steps.training.decisions.significance import (
     PARTS,
@@ -62,12 +63,12 @@ class _Binned:
 
 
 def fit_intervals(
-    values: Array, y: Array, typed: pd.DataFrame, units: Array, ordered: bool, coverage: float
+    values: Array, scored: Rows, columns: list[str], ordered: bool, coverage: float
 ) -> Intervals:
-    """`values` are out-of-fold predictions, and `typed` the columns that the scale may read."""
-    rows = spread_sample(len(y), MOST_ROWS)
-    values, units, errors = values[rows], units[rows], (y - values)[rows]
-    typed = typed.iloc[rows, : MOST_CELLS // len(rows)]
+    """`values` are the out-of-fold predictions of `scored`. The scale may read `columns`."""
+    rows = spread_sample(len(scored), MOST_ROWS)
+    values, units, errors = values[rows], scored.units[rows], (scored.y - values)[rows]
+    typed = scored.table[columns[: MOST_CELLS // len(rows)]].iloc[rows]
     parts = crossing_parts(units, ordered)
     candidates = [_binned(None, pd.Series(values)), *(_binned(c, typed[c]) for c in typed)]
     candidates = [binned for binned in candidates if len(binned.marks) > 1 and parts.max() > 0]
@@ -86,7 +87,7 @@ def fit_intervals(
         for part in np.unique(parts):
             held = parts == part
             crossed[held] *= error_scale([chosen.factor(sizes, ~held)], values[held], typed[held])
-    return Intervals(*_reach(errors / crossed, coverage), factors)
+    return Intervals(*_reach(errors / crossed, scored.weight[rows], coverage), factors)
 
 
 def _binned(column: str | None, cells: pd.Series) -> _Binned:
@@ -117,8 +118,13 @@ def _gains(binned: _Binned, sizes: Array, parts: Array) -> Array:
     return np.asarray(sizes - sizes / scale - np.log(scale))
 
 
-def _reach(scaled: Array, coverage: float) -> tuple[float, float]:
-    """Order statistics that leave equal tails. The k-th of n leaves k / (n + 1) below it."""
-    tail = (1 - coverage) / 2
-    low, high = np.quantile(scaled, [tail, 1 - tail], method="weibull")
+def _reach(scaled: Array, weight: Array, coverage: float) -> tuple[float, float]:
+    """Order statistics that leave equal tails of the weight, with room for one new row.
+
+    Under equal weights, the k-th of n leaves k / (n + 1) below it.
+    """
+    order, tail = np.argsort(scaled), (1 - coverage) / 2
+    new_row, weight = weight @ weight / weight.sum(), weight[order]
+    below = (weight.cumsum() + (new_row - weight) / 2) / (weight.sum() + new_row)
+    low, high = np.interp([tail, 1 - tail], below, scaled[order])
     return max(-float(low), 0.0), max(float(high), 0.0)

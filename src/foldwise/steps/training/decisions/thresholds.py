@@ -8,6 +8,7 @@ from scipy.special import betaincinv
 from foldwise.core.arrays import Array
 from foldwise.core.metrics import defined
 from foldwise.core.metrics.confusion import ACCURACY, F1, PRECISION, RECALL, ConfusionMetric, Counts
+from foldwise.core.metrics.cost import ErrorCost, error_cost
 from foldwise.core.model_options import ModelOptions
 from foldwise.steps.training.decisions.significance import error_of_sum
 
@@ -40,33 +41,47 @@ class Scored:
         ordered = [np.sort(side)[:: len(side) // MOST_CANDIDATES + 1] for side in both]
         return np.unique(np.concatenate(ordered))
 
-    def scores_at(self, threshold: float) -> dict[str, float | None]:
-        counts, rows = self.counts(np.array([threshold])), self.weights.sum()
-        metrics = (RECALL, PRECISION, F1, ACCURACY)
-        return {metric.name: defined(metric.from_counts(counts)[0]) for metric in metrics} | {
-            "false_positives": float(counts.fp[0] / rows),
-            "false_negatives": float(counts.fn[0] / rows),
+    def scores_at(self, threshold: float, cost: ErrorCost | None = None) -> dict[str, float | None]:
+        counts = self.counts(np.array([threshold]))
+        alarms, misses = (float(count[0] / self.weights.sum()) for count in (counts.fp, counts.fn))
+        scores = {
+            m.name: defined(m.from_counts(counts)[0]) for m in (RECALL, PRECISION, F1, ACCURACY)
         }
+        scores |= {"false_positives": alarms, "false_negatives": misses}
+        return scores | (
+            {cost.name: cost.false_alarm * alarms + cost.miss * misses} if cost else {}
+        )
 
     def design_effect(self, metric: ConfusionMetric, threshold: float) -> float:
-        """How many rows are worth one independent row, where rows come in groups."""
+        """The weight that is worth one independent row, given unequal weights and groups."""
         rows = Counts.of_rows(self.probability >= threshold, self.is_positive)
         successes, trials = metric.trials(rows)
-        misses = successes - trials * successes.sum() / max(trials.sum(), 1)
-        if not misses.any():
+        tried = self.weights * trials
+        if not tried.any():
+            return 1.0
+        misses = successes - trials * (self.weights @ successes) / tried.sum()
+        if not (self.weights * misses).any():
             # With no variation to go by, a group counts as one row.
-            return float(max(trials.sum(), 1) / max(len(np.unique(self.units[trials > 0])), 1))
-        return max(error_of_sum(misses, self.units) ** 2 / float(misses @ misses), 1.0)
+            by_unit = np.bincount(np.unique(self.units, return_inverse=True)[1], tried)
+            return float(by_unit @ by_unit / tried.sum())
+        observed = error_of_sum(self.weights * misses, self.units) ** 2 / (self.weights @ misses**2)
+        return float(max(observed, tried @ tried / tried.sum()))
+
+    def clearly_cheaper(self, flagged: Array, others: Array, break_even: float) -> bool:
+        """Whether flagging some rows saves two standard errors over flagging `others`, where a
+        false positive costs `break_even` and a miss the rest of 1.
+        """
+        change = self.weights * (flagged.astype(float) - others)
+        savings = change * (self.is_positive - break_even)
+        # A few rows that all fall one way show no spread of their own, so chance sets a floor.
+        by_chance = np.sqrt(change @ change * break_even * (1 - break_even))
+        return bool(savings.sum() > 2 * max(error_of_sum(savings, self.units), by_chance))
 
 
 def scores_with_cost(
     scored: Scored, threshold: float, options: ModelOptions
 ) -> dict[str, float | None]:
-    scores = scored.scores_at(threshold)
-    if options.cost_fp is not None and options.cost_fn is not None:
-        alarms, misses = scores["false_positives"] or 0.0, scores["false_negatives"] or 0.0
-        scores["cost"] = options.cost_fp * alarms + options.cost_fn * misses
-    return scores
+    return scored.scores_at(threshold, error_cost(options.cost_fp, options.cost_fn))
 
 
 def cheapest(scored: Scored, in_theory: float) -> float:
@@ -78,12 +93,8 @@ def cheapest(scored: Scored, in_theory: float) -> float:
     candidates = scored.candidates()
     counts = scored.counts(candidates)
     observed = candidates[np.argmin(in_theory * counts.fp + (1 - in_theory) * counts.fn)]
-    change = (scored.probability >= observed).astype(float) - (scored.probability >= in_theory)
-    savings = change * (scored.is_positive - in_theory)
-    # A few rows that all fall one way show no spread of their own, so chance sets a floor.
-    by_chance = np.sqrt(np.abs(change).sum() * in_theory * (1 - in_theory))
-    error = max(error_of_sum(savings, scored.units), by_chance)
-    return float(observed) if savings.sum() > 2 * error else in_theory
+    flagged, otherwise = (scored.probability >= each for each in (observed, in_theory))
+    return float(observed) if scored.clearly_cheaper(flagged, otherwise, in_theory) else in_theory
 
 
 def best_for(metric: ConfusionMetric, scored: Scored) -> float:
@@ -124,7 +135,7 @@ def meeting(
         chosen = allowed[np.argmin(np.abs(candidates[allowed] - preferred))]
         return float(candidates[chosen]), {m: float(bound[chosen]) for m, bound in bounds.items()}
 
-    as_if_independent, _ = choose(dict.fromkeys(wanted, 1.0))
+    as_if_independent, _ = choose(dict.fromkeys(wanted, float(scored.weights.mean())))
     return choose({metric: scored.design_effect(metric, as_if_independent) for metric in wanted})
 
 
