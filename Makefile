@@ -9,7 +9,7 @@ install: $(INSTALLED)
 # Without bytecode, importing the libraries takes three times as long.
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --compile --constraint constraints.txt --editable ".[dev,dask]"
+	$(BIN)/python -m pip install --quiet --compile --constraint constraints.txt --editable ".[dev]"
 	$(BIN)/python -m compileall -q src flows tasks
 	touch $@
 

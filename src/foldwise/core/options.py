@@ -7,7 +7,12 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from foldwise.core.errors import InputError, unknown_name
 
 # One name is accepted where a list of names is expected.
-Names = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+Names = Annotated[
+    tuple[str, ...],
+    BeforeValidator(
+        lambda v: [v] if isinstance(v, str) else v, json_schema_input_type=list[str] | str
+    ),
+]
 
 
 class CheckedOptions(BaseModel):
