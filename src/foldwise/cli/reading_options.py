@@ -21,6 +21,8 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
         destination = PREFIX + (name or flag.removeprefix("--").replace("-", "_"))
         group.add_argument(flag, help=summary, dest=destination, default=None, **details)
 
+    add("--table", "the table of a database, or the file in a zip archive", metavar="NAME")
+    add("--query", "the SELECT statement that gives a database's rows", metavar="SQL")
     add("--encoding", "text encoding, such as utf-8, cp932 or cp1252", metavar="NAME")
     add("--sheet", "the workbook's sheet, by name or number", metavar="NAME")
     add("--delimiter", "what separates cells: one character, or 'tab'", metavar="CHAR")
@@ -30,6 +32,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     add("--first-row", "the first row of values", type=int, metavar="N")
     add("--last-row", "the last row of values", type=int, metavar="N")
     add("--skip-ragged", "leave out rows with the wrong number of cells", action="store_true")
+    add("--keep-totals", "read rows of totals like any other row", action="store_true")
     add("--decimal", "the decimal mark: . or ,", metavar="MARK")
     for part, order, example in (
         ("day", "dmy", "3 April 2005"),
@@ -46,6 +49,12 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--missing",
         "a value that means missing, in all columns or in one; repeatable",
+        action="append",
+        metavar="[COL=]VALUE",
+    )
+    add(
+        "--not-missing",
+        "a value such as -999 that is real, in all columns or in one; repeatable",
         action="append",
         metavar="[COL=]VALUE",
     )

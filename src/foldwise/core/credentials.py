@@ -5,10 +5,11 @@ import re
 from urllib.parse import unquote
 
 HIDDEN = "***"
-USER_INFO = re.compile(r"(?<=://)[^/\s]+(?=@)")
+# A password may hold a slash; a port number before one is no password.
+USER_INFO = re.compile(r"(?<=://)(?:[^/\s]+|[^/:\s]+:(?!\d+/)[^\s'\"]+)(?=@)")
 SECRET_WORDS = r"(?:password|passwd|secret|token|auth_string|credentials?|[_-]key|signature)"
 SECRET_NAME = re.compile(rf"{SECRET_WORDS}(?:_|$)", re.IGNORECASE)
-SECRET_QUERY = re.compile(rf"([?&][\w-]*{SECRET_WORDS}=)[^&\s'\"]+", re.IGNORECASE)
+SECRET_QUERY = re.compile(rf"([?&](?:[\w-]*{SECRET_WORDS}|sig|key|pwd)=)[^&\s'\"]+", re.IGNORECASE)
 # Hiding a shorter value would garble ordinary words and numbers.
 SHORTEST_SECRET = 6
 

@@ -1,7 +1,7 @@
 """A table as it was written and as it was typed."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
@@ -49,6 +49,16 @@ class TypedTable:
         for name, spec in kept.items():
             typed[name] = typed_cells(self.raw[name], spec)
         return replace(self, typed=typed, columns=self.columns | kept)
+
+    def findings_for(self, used: Container[str], kept: Container[str]) -> list[Finding]:
+        """The findings, where a column blocks only if it is `used` and not `kept`."""
+        findings = []
+        for finding in self.findings:
+            if finding.severity != "blocker":
+                findings.append(finding)
+            elif (name := finding.columns[0]) in used:
+                findings.append(replace(finding, severity="note") if name in kept else finding)
+        return findings
 
     def as_written(self) -> pd.DataFrame:
         """`raw` under the file's own names, which may be padded, blank or repeated."""
