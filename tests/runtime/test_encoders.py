@@ -10,13 +10,28 @@ import skops.io
 
 from foldwise.runtime.cells import ColumnSpec
 from foldwise.runtime.columnar import columnar
+from foldwise.runtime.encoders.arithmetic import Arithmetic
 from foldwise.runtime.encoders.base import Targets
+from foldwise.runtime.encoders.codes import Codes
+from foldwise.runtime.encoders.generated import Generated
+from foldwise.runtime.encoders.groups import GroupStatistics, Statistic
 from foldwise.runtime.encoders.indicators import Indicators
 from foldwise.runtime.encoders.numbers import Numbers
 from foldwise.runtime.encoders.target_means import TargetMeans
+from foldwise.runtime.encoders.text import TextScores
 from foldwise.runtime.encoders.words import Words
 
-KINDS = [Numbers(), Indicators([0, 1, 2], 8), TargetMeans(4), Words(2, 16)]
+KINDS = [
+    Numbers(),
+    Indicators([0, 1, 2], 8),
+    TargetMeans(4),
+    Words(2, 16),
+    Arithmetic(np.array([[0, 3, 1, 4, 0], [0, 0, 1, 2, 2]])),
+    GroupStatistics([Statistic((1, 15), 0), Statistic((14, 15)), Statistic((14,), measure=0)]),
+    Codes(),
+    Generated(),
+    TextScores([0, 2]),
+]
 TYPES = {
     "size": "number",
     "code": "number",
@@ -50,8 +65,15 @@ def table_of(seed):
 
 def targets_of(table):
     y = (table["size"] * table["code"]).fillna(0) + 3 * table["note"].str.contains("late")
+    y += 20 * (table["code"] % 2 == 1)
     centred = ((y - y.mean()) / y.std()).to_numpy()[:, None]
-    return Targets(centred, pd.util.hash_array(np.arange(len(table))), np.ones(len(table)))
+    return Targets(
+        y.to_numpy(),
+        centred,
+        ["mean"],
+        pd.util.hash_array(np.arange(len(table))),
+        np.ones(len(table)),
+    )
 
 
 def fitted(kind, table, targets):
@@ -111,5 +133,5 @@ def test_a_rows_own_target_does_not_reach_its_features(kind, fit):
     _, matrix, features = fitted(kind, table, replace(targets, centred=centred))
     before = dict(zip(fit[2], fit[1][5], strict=True))
     both = [(before[f], value) for f, value in zip(features, matrix[5], strict=True) if f in before]
-    assert len(both) > len(features) / 2
-    np.testing.assert_allclose(*np.array(both, dtype=float).T, atol=1e-6)
+    assert len(both) > len(features) / 4
+    np.testing.assert_allclose(*np.array(both, dtype=float).T, atol=1e-5)

@@ -65,7 +65,7 @@ def test_columns_that_are_empty_or_constant_in_a_fold_are_harmless(view):
     assert Encoder(columns, view).fit(fold).transform(new).tolist() == [[0]]
 
 
-@pytest.mark.parametrize("view", ["linear", "trees"])
+@pytest.mark.parametrize("view", ["linear", "smooth", "trees"])
 @pytest.mark.parametrize("task", ["regression", "multiclass"])
 def test_a_whole_weight_equals_the_row_written_that_often(view, task):
     random = np.random.default_rng(0)

@@ -1,6 +1,6 @@
 """Typed rows as plain arrays, made once and shared by every encoder and fold."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from threading import Lock
@@ -76,6 +76,21 @@ class Columnar:
         """The codes that occur in a column, and each row's position among them."""
         positions, seen = pd.factorize(self.codes[:, column])
         return seen, positions
+
+    def sources_of(self, cells: Iterable[int]) -> tuple[str, ...]:
+        """The columns behind `cells`: positions among the numbers, then the labelled columns."""
+        count = len(self.names)
+        each = (self.sources[j] if j < count else [self.labelled[j - count]] for j in cells)
+        return tuple(dict.fromkeys(name for names in each for name in names))
+
+    def cell_keys(self, cells: NDArray[Any]) -> NDArray[np.uint64]:
+        """(rows, cells): hashes that can be summed to a hash of several. `cells` are sorted."""
+        numbers = cells[cells < len(self.names)]
+        # NaN has many bit patterns, and zero has two.
+        bits = (np.fmin(self.numbers[:, numbers], np.inf) + 0.0).view(np.uint64)
+        labels = self.keys[self.codes[:, cells[len(numbers) :] - len(self.names)]]
+        keys = np.concatenate([bits, labels], axis=1) + cells.astype(np.uint64)
+        return np.asarray(pd.util.hash_array(keys.ravel())).reshape(keys.shape)
 
     def positions(self, known: NDArray[np.uint64], columns: list[int]) -> NDArray[Any]:
         """(rows, columns): where each cell's key is among the sorted `known` ones, or -1."""

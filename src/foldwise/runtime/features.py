@@ -1,6 +1,7 @@
 """From typed rows to the matrix that an estimator takes."""
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import joblib
@@ -11,6 +12,7 @@ from scipy.special import ndtri
 
 from foldwise.runtime.cells import ColumnSpec
 from foldwise.runtime.columnar import Columnar, columnar
+from foldwise.runtime.costs import Work
 from foldwise.runtime.encoders.base import ColumnEncoder, Feature, Matrix, Targets
 from foldwise.runtime.encoders.indicators import Indicators
 from foldwise.runtime.encoders.numbers import Numbers
@@ -35,8 +37,14 @@ class Encoder:
     - "trees": measures as they are, blanks included, in single precision.
 
     A category gets indicators for its `indicators` commonest levels and, where it has more than
-    `means_from` levels and `task` is given, cross-fitted target means. Output column j equals
-    (its value - centres_[j]) / scales_[j].
+    `means_from` levels and `task` is given, cross-fitted target means. `further` are unfitted
+    column encoders to run as well. `target_names` say what the mean of the target is, or the share
+    of each class; of two classes, means are about the `positive` one.
+
+    A column in `monotone`, with its direction, gives one feature, which never falls as the column
+    rises; `directions_` holds that direction there, and 0 elsewhere.
+
+    Output column j equals (its value - centres_[j]) / scales_[j].
     """
 
     columns: list[ColumnSpec]
@@ -45,6 +53,10 @@ class Encoder:
     indicators: int = 32
     means_from: int = 16
     words: int = 64
+    further: tuple[ColumnEncoder, ...] = ()
+    target_names: tuple[str, ...] = ()
+    positive: int | None = None
+    monotone: tuple[tuple[str, int], ...] = ()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Also converts an encoder of format 1."""
@@ -54,6 +66,7 @@ class Encoder:
             self.parts_: list[ColumnEncoder] = [Numbers()]
             self.parts_ += [part for j, code in enumerate(codes) for part in code.encoders(j)]
             self.sources_ = np.array([np.arange(len(sources)), sources])
+            self.directions_ = np.zeros(len(sources), dtype=int)
 
     def fit(self, X: pd.DataFrame | Columnar, y: Any = None) -> Self:
         self.fit_transform(X, y)
@@ -79,7 +92,7 @@ class Encoder:
                 blocks[part.gives_measures].append(block)
                 features[part.gives_measures] += named
         measures = np.hstack(blocks[True])
-        self._learn_measures(measures, targets.weight)
+        self._learn_measures(measures, targets.weight, self._allowed(features[True]))
         self._name_outputs(features[True], features[False])
         return self._assembled(measures, blocks[False])
 
@@ -99,11 +112,21 @@ class Encoder:
 
     def seconds(self, rows: int, width: int) -> float:
         """The work of one fit that gives `width` features, in seconds of a reference core."""
-        return width * (1e-4 + rows * 2e-8)
+        work = Work({"encode.column": width, "encode.cell": width * rows})
+        return sum((part.fitting_work(rows) for part in self.further), work).seconds
 
     def microseconds(self) -> float:
         """The work of encoding one row of a batch."""
-        return self.width * (0.05 if self.view == "smooth" else 0.02)
+        work = Work(
+            {"predict.smooth_input" if self.view == "smooth" else "predict.input": self.width}
+        )
+        return 1e6 * sum((part.row_work() for part in self.parts_), work).seconds
+
+    def planned_width(self, rows: Columnar, y: Any) -> int:
+        """About how many features a fit gives, found without the costly part of one."""
+        targets = self._targets(len(rows), y, None, None)
+        further = sum(copy(part).planned_width(rows, targets) for part in self.further)
+        return replace(self, further=()).fit(rows, y).width + further
 
     def get_feature_names_out(self, input_features: Any = None) -> Matrix:
         return np.array(str(self.joined_names_).split("\0"), dtype=object)
@@ -115,48 +138,59 @@ class Encoder:
         shape = (self.width, len(self.columns))
         return np.asarray(values @ csr_array((shares, (features, columns)), shape))
 
-    @property
-    def source_positions_(self) -> Matrix:
-        return np.asarray(self.sources_[1, np.unique(self.sources_[0], return_index=True)[1]])
-
-    @property
-    def codes_(self) -> list[TargetMeans]:
-        return [part for part in self.parts_ if isinstance(part, TargetMeans)]
-
     def _columnar(self, X: pd.DataFrame | Columnar) -> Columnar:
         return X if isinstance(X, Columnar) else columnar(X, self.columns)
 
     def _unfitted_parts(self, rows: Columnar) -> list[ColumnEncoder]:
         share = max(2, MOST_INDICATORS // max(len(rows.labelled), 1))
         texts = {spec.name for spec in self.columns if spec.type == "text"}
-        parts: list[ColumnEncoder] = [Numbers(), TargetMeans(min(self.means_from, share))]
-        for column, name in enumerate(rows.labelled):
-            parts.append(Indicators([column], min(self.indicators, share)))
-            if name in texts:
-                parts.append(Words(column, min(self.words, share)))
-        return parts
+        return [
+            Numbers(),
+            TargetMeans(min(self.means_from, share)),
+            Indicators(list(range(len(rows.labelled))), min(self.indicators, share)),
+            *(Words(j, min(self.words, share)) for j, n in enumerate(rows.labelled) if n in texts),
+            *map(copy, self.further),
+        ]
 
     def _targets(self, rows: int, y: Any, units: Matrix | None, weight: Matrix | None) -> Targets:
         units = pd.util.hash_array(np.arange(rows)) if units is None else units
         weight = np.ones(rows) if weight is None else weight
         # Whole weights count rows. Of others, only the ratios mean anything.
         weight = weight / weight.mean() if (weight % 1).any() else weight
-        if y is None or self.task is None:
-            return Targets(np.empty((rows, 0)), units, weight)
-        values = np.asarray(y)[:, None]
+        y = np.zeros(rows) if y is None or self.task is None else np.asarray(y)
+        targets = Targets(y, np.empty((rows, 0)), [], units, weight)
+        if (y == y[:1]).all():
+            return targets
         if self.task == "regression":
-            mean, deviation = _moments(values, weight)
-            return Targets((values - mean) / deviation, units, weight)
+            mean, deviation = _moments(y[:, None], weight)
+            names = [*self.target_names] or ["mean"]
+            return replace(targets, centred=(y[:, None] - mean) / deviation, names=names)
         classes, positions = np.unique(y, return_inverse=True)
-        commonest = np.argsort(-np.bincount(positions, weight), kind="stable")
-        values = values == classes[commonest[: 1 if len(classes) <= 2 else MOST_ENCODED_CLASSES]]
-        return Targets(values - np.average(values, 0, weight), units, weight)
+        kept = classes[np.argsort(-np.bincount(positions, weight), kind="stable")].tolist()
+        if len(kept) == 2:
+            kept = [max(kept) if self.positive is None else self.positive]
+        named = {c: self.target_names[c] if self.target_names else f"share of {c}" for c in kept}
+        targets = replace(targets, classes=named)
+        centred, names = targets.indicators(MOST_ENCODED_CLASSES)
+        return replace(targets, centred=centred, names=names)
 
-    def _learn_measures(self, measures: Matrix, weight: Matrix) -> None:
+    def _allowed(self, measures: list[Feature]) -> Matrix:
+        held = dict(self.monotone)
+        return np.array(
+            [self._direction(each) != 0 or not held.keys() & each.sources for each in measures],
+            dtype=bool,
+        )
+
+    def _direction(self, feature: Feature) -> int:
+        column = feature.sources[0]
+        is_plain = feature.name in (column, f"{column} (days)")
+        return dict(self.monotone).get(column, 0) if is_plain else 0
+
+    def _learn_measures(self, measures: Matrix, weight: Matrix, allowed: Matrix) -> None:
         blank = np.isnan(measures)
         lowest, highest = np.fmin.reduce(measures), np.fmax.reduce(measures)
-        self.varying_ = np.flatnonzero(highest > lowest)
-        partly_blank = blank.any(axis=0) & ~blank.all(axis=0)
+        self.varying_ = np.flatnonzero((highest > lowest) & allowed)
+        partly_blank = blank.any(axis=0) & ~blank.all(axis=0) & allowed
         if self.view == "trees":
             partly_blank &= highest == lowest
         flagged = np.flatnonzero(partly_blank)
@@ -196,6 +230,7 @@ class Encoder:
         self.joined_names_ = "\0".join(name.replace("\0", " ") for name, _ in outputs)
         links = [(j, position[name]) for j, (_, of) in enumerate(outputs) for name in of]
         self.sources_ = np.array(links).T
+        self.directions_ = np.array([self._direction(feature) for feature in outputs])
         rest = len(outputs) - len(self.varying_)
         self.centres_ = np.append(self.means_, np.zeros(rest))
         self.scales_ = np.append(self.deviations_, np.ones(rest))

@@ -26,4 +26,6 @@ class LevelCode:
         means.columns = [column]
         means.keep(keys, self.summaries[:-1])
         indicators.show(keys[slots >= 0][np.argsort(slots[slots >= 0])])
-        return [means, indicators, *([Words(column, 0, self.words)] if self.words else [])]
+        words = Words(column, 0, longest=500)
+        words.words = np.array(self.words, dtype=str)
+        return [means, indicators, *([words] if self.words else [])]

@@ -74,11 +74,7 @@ class SupervisedModel(Model):
         return pd.DataFrame(added, index=typed.index)
 
     def packages(self) -> set[str]:
-        parts = [member.estimator for member in self.blend.members]
-        for estimator in [part for part in parts if hasattr(part, "get_params")]:
-            parts += [p for p in estimator.get_params().values() if callable(getattr(p, "fit", p))]
-        modules = {getattr(part, "needs", None) or part.__module__ for part in parts}
-        return {module.partition(".")[0] for module in modules}
+        return self.blend.packages()
 
     def _labels(self) -> NDArray[Any]:
         """Numbers and booleans where they print as the labels were written, else text."""

@@ -6,13 +6,13 @@ from typing import ClassVar
 import numpy as np
 
 from foldwise.runtime.columnar import Columnar
-from foldwise.runtime.encoders.base import Feature, Matrix, Targets
+from foldwise.runtime.encoders.base import ColumnEncoder, Feature, Matrix, Targets
 
 RAREST_LEVEL = 3
 
 
 @dataclass(eq=False)
-class Indicators:
+class Indicators(ColumnEncoder):
     """At most `most` for each of `columns`. `slots` is the output of each of the sorted `keys`."""
 
     gives_measures: ClassVar[bool] = False

@@ -1,15 +1,11 @@
 """Numbers, booleans, the parts of dates and the lengths of texts."""
 
-from typing import ClassVar
-
 from foldwise.runtime.columnar import Columnar
-from foldwise.runtime.encoders.base import Feature, Matrix, Targets
+from foldwise.runtime.encoders.base import ColumnEncoder, Feature, Matrix, Targets
 
 
-class Numbers:
+class Numbers(ColumnEncoder):
     """Passes on the measures that need no learning."""
-
-    gives_measures: ClassVar[bool] = True
 
     def fit_transform(self, rows: Columnar, targets: Targets) -> tuple[Matrix, list[Feature]]:
         return rows.numbers, list(map(Feature, rows.names, rows.sources))

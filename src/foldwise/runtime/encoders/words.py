@@ -5,52 +5,40 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from foldwise.runtime.columnar import Columnar
-from foldwise.runtime.encoders.base import Feature, Matrix, Targets
+from foldwise.runtime.encoders.base import ColumnEncoder, Feature, Matrix, Targets
+from foldwise.runtime.ngrams import LONGEST_TEXT, marks, tokens_of
 
-# Japanese and Chinese are written without spaces, so their words are pairs of characters.
-WORD = re.compile(r"(?=([\u3040-\u9fff]{2}))|([^\W\u3040-\u9fff]+)")
-LONGEST_TEXT = 500
 RAREST_WORD = 5
 
 
 @dataclass(eq=False)
-class Words:
-    """The `most` commonest words of one column."""
+class Words(ColumnEncoder):
+    """The `most` commonest words in the first `longest` characters of one column."""
 
     gives_measures: ClassVar[bool] = False
     column: int
     most: int
-    words: list[str] = field(default_factory=list)
+    longest: int = LONGEST_TEXT
+    words: Matrix = field(init=False)
 
     def fit_transform(self, rows: Columnar, targets: Targets) -> tuple[Matrix, list[Feature]]:
-        vocabulary, holds = self._vocabulary(rows)
-        values, codes = rows.levels(self.column)
-        rows_with = (np.bincount(codes, targets.weight, len(values)) @ holds)[:-1]
-        useful = np.flatnonzero((rows_with >= RAREST_WORD) & (rows_with < targets.weight.sum()))
-        words, name = list(vocabulary), rows.labelled[self.column]
-        ranked = sorted((-rows_with[position], words[position]) for position in useful)
-        self.words = [word for _, word in ranked[: self.most]]
+        tokens, name = tokens_of(rows, self.column, self.longest), rows.labelled[self.column]
+        counts = np.bincount(rows.levels(self.column)[1], targets.weight)
+        seen, words = np.flatnonzero(counts), list(tokens.vocabulary)
+        rows_with = counts[seen] @ marks(*tokens.of_values(seen), (len(seen), len(words)))
+        useful = np.flatnonzero((rows_with >= RAREST_WORD) & (rows_with < counts.sum()))
+        ranked = sorted((-rows_with[j], words[j]) for j in useful if re.match(r"\w", words[j]))
+        self.words = np.array([word for _, word in ranked[: self.most]], dtype=str)
         return self.transform(rows), [Feature(f"{name} has '{w}'", (name,)) for w in self.words]
 
     def transform(self, rows: Columnar) -> Matrix:
-        vocabulary, holds = self._vocabulary(rows)
-        wanted = [vocabulary.get(word, len(vocabulary)) for word in self.words]
-        return np.asarray(holds[rows.levels(self.column)[1]][:, wanted].toarray())
-
-    def _vocabulary(self, rows: Columnar) -> tuple[dict[str, int], csr_array]:
-        return rows.cache.get(("words", self.column), lambda: _words(rows.levels(self.column)[0]))
-
-
-def _words(texts: Matrix) -> tuple[dict[str, int], csr_array]:
-    """Each word's number, and which words each text holds. A last column stands for any other."""
-    vocabulary: dict[str, int] = {}
-    found, ends = [], [0]
-    for text in texts:
-        words = dict.fromkeys(a or b for a, b in WORD.findall(text[:LONGEST_TEXT].casefold()))
-        found += [vocabulary.setdefault(word, len(vocabulary)) for word in words]
-        ends.append(len(found))
-    holds = (np.ones(len(found), np.float32), np.array(found, np.int64), ends)
-    return vocabulary, csr_array(holds, (len(texts), len(vocabulary) + 1))
+        tokens = tokens_of(rows, self.column, self.longest)
+        # The last slot takes the other words, and the last token stands for an absent word.
+        slots = np.full(len(tokens.vocabulary) + 1, len(self.words))
+        slots[[tokens.vocabulary.get(w, -1) for w in self.words.tolist()]] = range(len(self.words))
+        owners, ids = tokens.of_values(rows.levels(self.column)[1])
+        matrix = np.zeros((len(rows), len(self.words) + 1), dtype=bool)
+        matrix[owners, slots[ids]] = True
+        return matrix[:, :-1]
