@@ -89,7 +89,7 @@ class Columnar:
         # NaN has many bit patterns, and zero has two.
         bits = (np.fmin(self.numbers[:, numbers], np.inf) + 0.0).view(np.uint64)
         labels = self.keys[self.codes[:, cells[len(numbers) :] - len(self.names)]]
-        keys = np.concatenate([bits, labels], axis=1) + cells.astype(np.uint64)
+        keys = np.concatenate([bits, labels], axis=1) + (cells.astype(np.uint64) << np.uint64(20))
         return np.asarray(pd.util.hash_array(keys.ravel())).reshape(keys.shape)
 
     def positions(self, known: NDArray[np.uint64], columns: list[int]) -> NDArray[Any]:

@@ -46,14 +46,15 @@ class Ngrams:
 
     `words`, (values, n-grams), marks tokens and pairs of tokens. Character n-grams are the product
     of `tokens`, (values, tokens), and `characters`, (tokens, n-grams), which is never formed: it
-    would be ten to twenty times larger. `own` is each token's n-gram in `words`. A row's value in
-    column j is its code plus `shifts[j]`.
+    would be ten to twenty times larger. `vocabulary` spells the tokens, and `own` is each one's
+    n-gram in `words`. A row's value in column j is its code plus `shifts[j]`.
     """
 
     keys: NDArray[np.uint32]
     words: csr_array
     tokens: csr_array
     characters: csr_array
+    vocabulary: NDArray[Any]
     own: NDArray[Any]
     shifts: NDArray[Any]
 
@@ -86,10 +87,10 @@ def _ngrams(rows: Columnar, columns: list[int]) -> Ngrams:
     ids = np.concatenate([p.ids + int(first) for p, first in zip(parts, first_token, strict=True)])
     lengths = np.concatenate([np.diff(part.ends) for part in parts])
     owners = np.arange(len(lengths), dtype=np.int32).repeat(lengths)
-    vocabulary = [token for part in parts for token in part.vocabulary]
+    vocabulary = np.array([token for part in parts for token in part.vocabulary], dtype=object)
     salts = _mixed(np.array(columns, np.uint64) + np.uint64(1)).repeat(sizes[:, 0])
 
-    singles = _mixed(pd.util.hash_array(np.array(vocabulary, object), categorize=False) + salts)
+    singles = _mixed(pd.util.hash_array(vocabulary, categorize=False) + salts)
     adjacent = owners[1:] == owners[:-1]
     pairs = _mixed(_mixed(singles)[ids[:-1][adjacent]] + singles[ids[1:][adjacent]])
     holders, pieces = _character_ngrams(vocabulary, salts)
@@ -99,6 +100,9 @@ def _ngrams(rows: Columnar, columns: list[int]) -> Ngrams:
     hashes[len(singles) + len(pairs) :] |= 1
     keys, positions = np.unique(hashes, return_inverse=True)
     own, of_pairs, of_pieces = np.split(positions, [len(singles), len(singles) + len(pairs)])
+    # Tokens are summed in an order that other rows cannot change, and with them the rounding.
+    order = singles.argsort()
+    rank = order.argsort()
     return Ngrams(
         keys=keys,
         words=marks(
@@ -106,15 +110,16 @@ def _ngrams(rows: Columnar, columns: list[int]) -> Ngrams:
             np.concatenate([own[ids], of_pairs]),
             (len(lengths), len(keys)),
         ),
-        tokens=marks(owners, ids, (len(lengths), len(vocabulary))),
-        characters=marks(holders, of_pieces, (len(vocabulary), len(keys))),
-        own=own,
+        tokens=marks(owners, rank[ids], (len(lengths), len(vocabulary))),
+        characters=marks(rank[holders], of_pieces, (len(vocabulary), len(keys))),
+        vocabulary=vocabulary[order],
+        own=own[order],
         shifts=first_value - np.array(rows.starts)[columns],
     )
 
 
 def _character_ngrams(
-    vocabulary: list[str], salts: NDArray[np.uint64]
+    vocabulary: NDArray[Any], salts: NDArray[np.uint64]
 ) -> tuple[NDArray[Any], NDArray[np.uint64]]:
     """The token and hash of each run of 2 to 5 characters, a space at either end included."""
     padded = [f" {token[:LONGEST_TOKEN]} " for token in vocabulary]

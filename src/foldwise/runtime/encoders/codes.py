@@ -1,6 +1,6 @@
 """Whole numbers that are codes: their target means go beside the numbers themselves."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,7 +20,6 @@ class Codes(ColumnEncoder):
     """
 
     standard_errors: float = 5
-    statistics: GroupStatistics = field(init=False)
 
     def fit_transform(self, rows: Columnar, targets: Targets) -> tuple[Matrix, list[Feature]]:
         some = slice(None, None, -(-len(rows) // ROWS_TO_TEST))

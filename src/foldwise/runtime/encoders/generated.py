@@ -1,6 +1,6 @@
 """Features of several columns: many are proposed, and small boosted models pick the best."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import combinations, product
 
 import numpy as np
@@ -48,8 +48,6 @@ class Generated(ColumnEncoder):
 
     most: int = 40
     spared: tuple[str, ...] = ()
-    arithmetic: Arithmetic = field(init=False)
-    statistics: GroupStatistics = field(init=False)
 
     def fit_transform(self, rows: Columnar, targets: Targets) -> tuple[Matrix, list[Feature]]:
         some = slice(None, None, -(-len(rows) // ROWS_FOR_GROUPS))

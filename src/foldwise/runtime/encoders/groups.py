@@ -1,6 +1,6 @@
 """Statistics of the rows that agree in a group of columns."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -37,21 +37,16 @@ class GroupStatistics(ColumnEncoder):
     """
 
     wanted: list[Statistic]
-    cells: Matrix = field(init=False)
-    members: Matrix = field(init=False)
-    deviations: Matrix = field(init=False)
-    measures: Matrix = field(init=False)
-    centres: Matrix = field(init=False)
-    keys: Matrix = field(init=False)
-    values: Matrix = field(init=False)
 
     def fit_transform(self, rows: Columnar, targets: Targets) -> tuple[Matrix, list[Feature]]:
         features = [_feature(statistic, rows, targets) for statistic in self.wanted]
         matrix, tables = self.learn(rows, targets)
         keys = [np.empty(0, np.uint32)]
         keys += [np.uint32(j << HASH_BITS) | hashes for j, (hashes, _) in enumerate(tables)]
-        self.keys, self.wanted = np.concatenate(keys), []
+        self.keys = np.concatenate(keys)
         self.values = np.concatenate([*(values for _, values in tables), np.zeros(1, np.float32)])
+        # The arrays say it all, and store far quicker.
+        self.wanted = []
         return matrix, features
 
     def learn(self, rows: Columnar, targets: Targets) -> tuple[Matrix, list[tuple[Matrix, Matrix]]]:

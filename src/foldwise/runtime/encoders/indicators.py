@@ -1,6 +1,6 @@
 """An indicator for each common level of a category."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -18,8 +18,6 @@ class Indicators(ColumnEncoder):
     gives_measures: ClassVar[bool] = False
     columns: list[int]
     most: int
-    keys: Matrix = field(init=False)
-    slots: Matrix = field(init=False)
 
     def fit_transform(self, rows: Columnar, targets: Targets) -> tuple[Matrix, list[Feature]]:
         shown, features = [], []

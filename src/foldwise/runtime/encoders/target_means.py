@@ -1,6 +1,6 @@
 """The mean of the target, and the count, at each level of a category."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,13 +19,11 @@ class TargetMeans(ColumnEncoder):
     """
 
     fewest: int
-    columns: list[int] = field(init=False)
-    keys: Matrix = field(init=False)
-    summaries: Matrix = field(init=False)
 
     def fit_transform(self, rows: Columnar, targets: Targets) -> tuple[Matrix, list[Feature]]:
         parts = [*targets.names, "log count"]
-        self.columns, features = [], []
+        self.columns: list[int] = []
+        features = []
         keys, learned = [rows.keys[:0]], [np.empty((0, len(parts)))]
         blocks = [np.empty((len(rows), 0))]
         for column, name in enumerate(rows.labelled):

@@ -1,6 +1,6 @@
 """What linear models on the TF-IDF of word and character n-grams make of a text."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from hashlib import blake2b
 
 import numpy as np
@@ -30,6 +30,16 @@ class NgramWeights:
         table = self.table[find(self.keys, ngrams.keys)].astype(np.float32)
         return np.asarray(table * table[:, :1])
 
+    def effects(self, ngrams: Ngrams, values: Matrix) -> tuple[Matrix, Matrix]:
+        """For each token: in how many of `values` it is, and what it adds to their scores on
+        average, (tokens, scores). Pairs of tokens are left aside.
+        """
+        table, held = self.of(ngrams), ngrams.tokens[values]
+        of_characters, counts = ngrams.characters @ table, held.sum(axis=0)
+        squares = np.column_stack([ngrams.words[values] @ table[:, 0], held @ of_characters[:, 0]])
+        scales = held.T @ (1 / np.sqrt(squares + 1e-9)) / counts.clip(1)[:, None]
+        return counts, table[ngrams.own, 1:] * scales[:, :1] + of_characters[:, 1:] * scales[:, 1:]
+
     def scores(self, ngrams: Ngrams) -> Matrix:
         """(values, scores). Words and characters are each scaled to unit length."""
         table = self.of(ngrams)
@@ -45,8 +55,6 @@ class TextScores(ColumnEncoder):
     """
 
     columns: list[int]
-    outcomes: list[str] = field(init=False)
-    weights: NgramWeights = field(init=False)
 
     def fit_transform(self, rows: Columnar, targets: Targets) -> tuple[Matrix, list[Feature]]:
         centred, self.outcomes = _outcomes(targets)

@@ -1,7 +1,7 @@
 """An indicator for each common word of a text."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -21,7 +21,6 @@ class Words(ColumnEncoder):
     column: int
     most: int
     longest: int = LONGEST_TEXT
-    words: Matrix = field(init=False)
 
     def fit_transform(self, rows: Columnar, targets: Targets) -> tuple[Matrix, list[Feature]]:
         tokens, name = tokens_of(rows, self.column, self.longest), rows.labelled[self.column]
