@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 from foldwise.cli.outcome import Outcome
 from foldwise.cli.reading_options import add_reading_arguments, reading_values
 from foldwise.cli.text import finding_lines, table_lines
+from foldwise.core.address import address
+from foldwise.core.shell import command
 from foldwise.prefect_server import prefect_server
 
 if TYPE_CHECKING:
@@ -17,7 +19,7 @@ MOST_SHOWN = 3
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("data", type=Path, metavar="DATA", help="a table")
+    add("data", type=address, metavar="DATA", help="a table")
     add("--drop", action="append", metavar="COL", help="leave a column out; repeatable")
     add("--keep", action="append", metavar="COL", help="use a suspected identifier; repeatable")
     add("--where", metavar="EXPR", help='use only these rows, as in "age >= 18"')
@@ -70,6 +72,6 @@ def _text(result: "ExploreResult") -> str:
             result.conclusion,
             f"Page: {result.report}",
             f"Rows: {result.output}",
-            f"New rows: foldwise predict {result.model_uri} DATA --output FILE",
+            "New rows: " + command("foldwise", "predict", result.model_uri, "DATA", "-o", "FILE"),
         ]
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from foldwise.cli.reading_options import add_reading_arguments, reading_values
+from foldwise.core.address import Url, address
 
 if TYPE_CHECKING:
     from foldwise.steps.problem.problem import Problem
@@ -14,7 +15,12 @@ PREFIX = "problem_"
 
 
 def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", type=Path, metavar="DATA", help="a table, or a problem.toml")
+    parser.add_argument(
+        "data",
+        type=address,
+        metavar="DATA",
+        help="a file, folder, URL or database; or a problem.toml",
+    )
 
     def add(flag: str, metavar: str | None, summary: str, **details: Any) -> None:
         details |= {"metavar": metavar} if metavar else {}
@@ -33,7 +39,7 @@ def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
     add("--group", "COL", "rows that share this stay on one side of every split")
     add("--time", "COL", "train on the past and score the future")
     add("--split", None, "take the rows as independent (default: inferred)", choices=["random"])
-    add("--test", "FILE", "use FILE as the hold-out, and all of DATA for training", type=Path)
+    add("--test", "FILE", "use FILE as the hold-out, and all of DATA for training", type=address)
     add("--test-table", "NAME", "the hold-out's table, where --test is a database")
     add("--test-query", "SQL", "the hold-out's rows, where --test is a database")
     add("--derive", "EXPR", 'a column to compute, as in "ratio = debt / income"', action="append")
@@ -69,8 +75,8 @@ def problem_values(options: argparse.Namespace) -> dict[str, Any]:
     }
 
 
-def is_problem_file(path: Path) -> bool:
-    return path.suffix.casefold() == ".toml"
+def is_problem_file(data: Path | Url) -> bool:
+    return isinstance(data, Path) and data.suffix.casefold() == ".toml"
 
 
 def problem_from(options: argparse.Namespace) -> "Problem":

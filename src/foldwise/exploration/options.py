@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from pydantic import Field
 
 from foldwise.core.options import Names
+from foldwise.reading.location import Location, describe
 from foldwise.reading.options import ReadOptions
 from foldwise.steps.problem.problem import Problem
 
@@ -14,7 +14,7 @@ from foldwise.steps.problem.problem import Problem
 class ExploreOptions(ReadOptions):
     """The options of `foldwise explore`. See docs/explore.md."""
 
-    data: Path | pd.DataFrame
+    data: Location
     name: str | None = None
     drop: Names = ()
     keep: Names = ()
@@ -28,11 +28,15 @@ class ExploreOptions(ReadOptions):
     @property
     def experiment(self) -> str:
         """Named as the main job would name it, but apart from that job's runs."""
-        naming: dict[str, Any] = {"data": self.data, "name": self.name, "target": "table"}
+        naming: dict[str, Any] = {
+            "data": self.data,
+            "name": self.name,
+            "target": "table",
+            "table": self.table,
+        }
         return f"{Problem(**naming).model_name}-explore"
 
     def settings(self) -> dict[str, Any]:
         """What differs from the defaults, as plain values safe to log."""
-        place = str(self.data.resolve()) if isinstance(self.data, Path) else "<DataFrame>"
         given = self.model_dump(mode="json", exclude_defaults=True, exclude={"data", "workspace"})
-        return {"data": place} | given
+        return {"data": describe(self.data)} | given

@@ -3,6 +3,7 @@
 import numpy as np
 
 from foldwise.core.arrays import Array
+from foldwise.core.metrics.cost import error_cost
 from foldwise.core.wording import percent, shortened
 from foldwise.report.analysis.curves import Ranking, binned_shares, gains
 from foldwise.report.blocks import Block, Figures, Heading, Note, Table
@@ -10,7 +11,7 @@ from foldwise.report.charts.marks import Chart, Figure, HeatMap, Line, Mark, Poi
 from foldwise.report.modelling.common import long_table, shares_marks
 from foldwise.result import Modelled
 from foldwise.runtime.decision import USUAL_THRESHOLD
-from foldwise.steps.training.decisions.thresholds import Scored, scores_with_cost
+from foldwise.steps.training.decisions.thresholds import Scored
 
 UNIT = (-0.02, 1.02)
 MOST_CONFUSED_CLASSES = 20
@@ -159,12 +160,13 @@ def _threshold(modelled: Modelled) -> list[Block]:
         chosen, sentences = decision.threshold, decision.summary
     positive = modelled.model.positive
     probability = modelled.evaluation.predictions[:, positive]
-    scored = Scored(probability, holdout.y == positive, holdout.units, np.ones(len(holdout)))
+    scored = Scored(probability, holdout.y == positive, holdout.units, holdout.weight)
+    problem = modelled.dataset.problem
     thresholds = sorted({0.1, 0.3, USUAL_THRESHOLD, 0.7, 0.9, chosen})
     shares = ("recall", "precision", "f1", "false_positives", "false_negatives")
     rows = []
     for threshold in thresholds:
-        scores = scores_with_cost(scored, threshold, modelled.dataset.problem)
+        scores = scored.scores_at(threshold, error_cost(problem.cost_fp, problem.cost_fn))
         cost = [scores["cost"]] if "cost" in scores else []
         rows.append([f"{threshold:.3g}", *(percent(scores[name]) for name in shares), *cost])
     header = ["Threshold", "Recall", "Precision", "F1", "False alarms", "Misses", "Cost of a row"]

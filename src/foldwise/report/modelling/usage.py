@@ -5,6 +5,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from foldwise.core.credentials import redacted
 from foldwise.core.software import software_versions
 from foldwise.core.wording import number
@@ -48,12 +50,14 @@ def run_command(problem: Problem) -> list[str] | None:
     if problem.constraints or not _from_files(problem) or any("," in n for n in problem.names):
         return None
     settings = problem.settings()
+    if isinstance(settings.get("split"), dict):
+        del settings["split"]  # the same data leads to the same choice
     words = ["foldwise", "run", settings.pop("data"), *_option("target", settings.pop("target"))]
     return words + [word for key, value in settings.items() for word in _option(key, value)]
 
 
 def _from_files(problem: Problem) -> bool:
-    sources = isinstance(problem.data, Path) and isinstance(problem.test, Path | None)
+    sources = not any(isinstance(each, pd.DataFrame) for each in (problem.data, problem.test))
     return sources and all(isinstance(model, str) for model in problem.models)
 
 

@@ -18,7 +18,6 @@ from foldwise.report.charts.marks import Bars
 from foldwise.report.modelling.common import capitalised, direction, span
 from foldwise.result import Modelled, Promotion
 from foldwise.steps.evaluation.results import Evaluation, Rival
-from foldwise.steps.problem.requirements import parse_requirement
 
 
 def verdict_section(modelled: Modelled, promotion: Promotion) -> Section:
@@ -112,13 +111,18 @@ def _comparison(evaluation: Evaluation, metric: Metric) -> Bars:
 
 
 def _requirements(modelled: Modelled) -> Table:
-    training, rows = modelled.dataset.training, []
-    for text in training.options.require:
-        requirement = parse_requirement(text, training.target.task)
-        score = modelled.evaluation.scores[requirement.metric.name]
-        outcome = Tag("met", "good") if requirement.met_by(score.value) else Tag("missed", "bad")
-        rows.append([str(requirement), outcome, score.value, span(score)])
-    return Table(["Requirement", "Outcome", "Hold-out", "95% interval"], rows, right=[2, 3])
+    rows = [
+        [
+            check.text,
+            Tag("met", "good") if check.met else Tag("missed", "bad"),
+            check.assured,
+            check.holdout.value,
+            span(check.holdout),
+        ]
+        for check in modelled.evaluation.requirements
+    ]
+    header = ["Requirement", "Outcome", "95% bound in CV", "Hold-out", "95% interval"]
+    return Table(header, rows, right=[2, 3, 4])
 
 
 def _scores(evaluation: Evaluation, chosen: Metric) -> Table:

@@ -5,14 +5,15 @@ import tomllib
 from pathlib import Path
 from typing import Any, Literal, Self
 
-import pandas as pd
 import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from foldwise.core.address import beside
 from foldwise.core.errors import InputError
 from foldwise.core.model_options import ModelOptions
 from foldwise.core.options import Names
 from foldwise.core.splitter import SplitChoice
+from foldwise.reading.location import Address, Location, default_name, describe
 from foldwise.reading.options import ReadOptions
 
 FORMAT_VERSION = 1
@@ -25,8 +26,8 @@ class ScoringJob(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    data: Path
-    output: Path
+    data: Address
+    output: Address
     table: str | None = None
     query: str | None = None
     output_table: str | None = None
@@ -42,7 +43,7 @@ class Problem(ModelOptions, ReadOptions):
     'titanic'
     """
 
-    data: Path | pd.DataFrame
+    data: Location
     target: str
     name: str | None = None
     task: Literal["classification", "regression"] | None = None
@@ -54,7 +55,7 @@ class Problem(ModelOptions, ReadOptions):
     group: str | None = None
     time: str | None = None
     split: Literal["random"] | SplitChoice | None = None
-    test: Path | pd.DataFrame | None = None
+    test: Location | None = None
     test_table: str | None = None
     test_query: str | None = None
     refit: bool | None = None
@@ -85,9 +86,7 @@ class Problem(ModelOptions, ReadOptions):
         """The name of the experiment and of the registered model."""
         if self.name is not None:
             return self.name
-        if isinstance(self.data, pd.DataFrame):
-            return _safe_name(self.target)
-        return _safe_name(Path(re.sub(r"(?i)\.gz$", "", self.data.name)).stem)
+        return _safe_name(default_name(self.data, self.table) or self.target)
 
     @property
     def model_options(self) -> ModelOptions:
@@ -117,17 +116,16 @@ class Problem(ModelOptions, ReadOptions):
         for table in (values, values.get("predict")):
             for key in PATH_KEYS:
                 if isinstance(table, dict) and isinstance(table.get(key), str):
-                    table[key] = path.parent / Path(table[key]).expanduser()
+                    table[key] = beside(path.parent, table[key])
         return cls(**values | overrides)
 
     def settings(self) -> dict[str, Any]:
         """What differs from the defaults and shapes the model, as plain values safe to log."""
         unlogged = {"data", "test", "models", "dask", "workspace", "predict"}
         values = self.model_dump(mode="json", exclude_defaults=True, exclude=unlogged)
-        for key, source in (("test", self.test), ("data", self.data)):
+        for key, source in (("suite", self.suite), ("test", self.test), ("data", self.data)):
             if source is not None:
-                place = str(source.resolve()) if isinstance(source, Path) else "<DataFrame>"
-                values = {key: place} | values
+                values = {key: describe(source)} | {k: v for k, v in values.items() if k != key}
         if self.models:
             values["models"] = [m if isinstance(m, str) else repr(m) for m in self.models]
         return values
