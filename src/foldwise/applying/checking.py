@@ -91,7 +91,8 @@ def check_problem(problem: Problem) -> Checked:
 def _described(
     table: TypedTable, reserved: dict[str, str], drop: Collection[str], keep: Collection[str]
 ) -> Checked:
-    table = table.keeping([table.column(name) for name in keep])
+    kept = [table.column(name) for name in keep]
+    table = table.keeping(kept)
     features, excluded, findings = usable_columns(table, reserved, drop, keep)
     return Checked(
         rows=len(table.typed),
@@ -100,7 +101,7 @@ def _described(
         columns={name: _summary(table.typed[name], spec) for name, spec in table.columns.items()},
         features=features,
         excluded=excluded,
-        findings=table.findings + findings,
+        findings=table.findings_for({*features, *reserved}, kept) + findings,
     )
 
 

@@ -15,6 +15,7 @@ from foldwise.core.findings import Finding
 from foldwise.core.rows import Fold, Rows, Target
 
 FEWEST_ROWS = 20
+HOLDOUT_SHARE = 0.2
 
 
 class TooFewRows(InputError):
@@ -41,11 +42,14 @@ class Split:
 
 
 class SplitChoice(BaseModel):
-    """A split as a problem file or a champion keeps it. `stated` says that the user chose it."""
+    """A split as a problem file or a champion keeps it. `stated` says that the user chose it.
+
+    Copies, runs and blocks are groups that no column names.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    kind: Literal["random", "group", "time"]
+    kind: Literal["random", "group", "time", "copies", "runs", "blocks"]
     by: tuple[str, ...] = ()
     reason: str = "The problem file gives this split."
     stated: bool = False
@@ -92,3 +96,11 @@ class Splitter(Protocol):
 
     def rivals(self, rows: Rows, target: Target, holdout: Rows) -> dict[str, Array]:
         """Named predictions for the hold-out that need no model. A constant comes first."""
+
+
+@dataclass(frozen=True)
+class OtherUse:
+    """A second use that the data leaves plausible, and the question that tells the two apart."""
+
+    splitter: Splitter
+    question: str

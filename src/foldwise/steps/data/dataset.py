@@ -7,7 +7,9 @@ import pandas as pd
 
 from foldwise.core.findings import Finding
 from foldwise.core.rows import Rows
+from foldwise.core.splitter import OtherUse, SplitChoice
 from foldwise.core.training import Training
+from foldwise.reading import TypedTable
 from foldwise.steps.data.expressions import Expression
 from foldwise.steps.problem.problem import Problem
 
@@ -16,12 +18,16 @@ from foldwise.steps.problem.problem import Problem
 class Dataset:
     """`fingerprint` covers the whole content, and `holdout_fingerprint` the hold-out alone.
 
-    `constrained` holds the columns with constraints, for chosen rows with or without a target.
+    `problem` has the split written in, and `split_choice` is what a champion keeps of it.
+    `constrained` holds the columns with constraints, and `checked` the table for a `--suite`; both
+    have the rows that `--where` chooses, with or without a target.
     """
 
     problem: Problem
     training: Training
     holdout: Rows
+    split_choice: SplitChoice | None
+    other_use: OtherUse | None
     excluded: dict[str, str]
     findings: list[Finding]
     layout: dict[str, Any]
@@ -29,4 +35,5 @@ class Dataset:
     fingerprint: str
     holdout_fingerprint: str
     constrained: pd.DataFrame
+    checked: TypedTable | None
     rule: Expression | None

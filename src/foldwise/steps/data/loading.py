@@ -1,88 +1,86 @@
 """Step 2: from a file to the rows and columns in use, split into training and hold-out."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from foldwise.core.arrays import Array
-from foldwise.core.errors import InputError, listed
-from foldwise.core.metrics import metric_named
-from foldwise.core.rows import Target
+from foldwise.core.findings import Finding
+from foldwise.core.metrics import Metric, default_metric, metric_named
+from foldwise.core.rows import Rows, Target
 from foldwise.core.splitter import FEWEST_ROWS, TooFewRows
 from foldwise.core.training import Training
 from foldwise.reading import TypedTable, read_table
+from foldwise.steps.data import options
+from foldwise.steps.data.columns import select_columns
 from foldwise.steps.data.dataset import Dataset
-from foldwise.steps.data.exclusion import usable_columns
 from foldwise.steps.data.expressions import Expression
-from foldwise.steps.data.given_holdout import read_test_rows, shared_rows
-from foldwise.steps.data.sides import fingerprint_of, labelled_rows
-from foldwise.steps.data.splitters import stated_splitter
+from foldwise.steps.data.given_holdout import given_sides
+from foldwise.steps.data.sides import Labelled, cut_sides
 from foldwise.steps.data.target import infer_target, target_values
+from foldwise.steps.data.weights import counted_rows, weighted
 from foldwise.steps.problem.problem import Problem
-from foldwise.steps.problem.requirements import parse_requirement
 
-ROLES = ("target", "id", "group", "time")
+FEWEST_ROWS_WITHOUT_HOLDOUT = 4
 
 
-def load_dataset(problem: Problem, table: TypedTable | None = None) -> Dataset:
-    """Read and split the problem's data; `table` is that data, where it is read already."""
+def load_dataset(
+    problem: Problem,
+    table: TypedTable | None = None,
+    kept: dict[str, Any] | None = None,
+    hold_out: bool = True,
+) -> Dataset:
+    """Read and split the problem's data.
+
+    `table` is that data, where it is read already. `kept` is the champion's `SplitChoice`, which
+    holds unless an option names a split. Without `hold_out`, every row is a training row.
+    """
     if table is None:
         table = read_table(problem.data, problem, problem.target)
-    problem = _with_column_names(problem, table)
+    problem = options.with_column_names(problem, table, options.NAME_FILE_COLUMNS)
     rule = Expression(problem.rule, table) if problem.rule else None
     chosen = chosen_rows(table, problem.where)
-    _require_rows(int(chosen.sum()), "are chosen by --where" if problem.where else "were read")
-    target, findings = infer_target(table, problem.target, problem.task, problem.positive, chosen)
-    _check_against_task(problem, target, rule)
-    y = target_values(table, target)
-    labelled = chosen & ~np.isnan(y)
+    labelled, findings = _labelled(table, problem, chosen, hold_out)
+    options.check_against_task(problem, labelled.target, rule)
 
-    reserved = {getattr(problem, role): role for role in ("group", "target")}
-    reserved |= {problem.id: "identifier"}
-    reserved.pop(None, None)
-    table = table.keeping(list(problem.keep))
-    features, excluded, notes = usable_columns(
-        table, reserved, problem.drop, problem.keep, labelled
-    )
-    excluded.pop(target.name, None)
-    if not features:
-        reasons = listed(f"{name} ({reason})" for name, reason in excluded.items())
-        raise InputError(
-            f"No column is left to predict from: {reasons or 'there is only the target'}.",
-            "Add columns that describe each row, or bring one back with --keep.",
-        )
-    compared = [*(rule.columns if rule else []), *([problem.time] if problem.time else [])]
-    table = table.keeping([*compared, *problem.constraints])
-    findings = [*table.findings, *findings, *notes]
-
-    splitter = stated_splitter(problem)
-    rows = labelled_rows(table, target, y, labelled, splitter, features, findings)
-    _require_rows(len(rows), "have a target")
+    columns = select_columns(table, problem, rule.columns if rule else [], labelled.in_use)
+    problem = options.with_column_names(problem, columns.table, options.NAME_ANY_COLUMNS)
+    columns = columns.also_reading(problem.fairness)
     if problem.test is None:
-        cut = splitter.holdout(rows, target, findings)
-        rows, holdout = rows.take(cut.fit), rows.take(cut.score)
-        fingerprint = fingerprint_of(holdout, target)
+        sides = cut_sides(problem, columns, labelled, kept, hold_out)
     else:
-        target, holdout, fingerprint = read_test_rows(
-            problem, table, target, splitter, features, compared, findings
-        )
-        findings += shared_rows(rows, holdout, problem, features)
-    metric = metric_named(problem.metric, target.task)
-    folds = splitter.folds(rows, target, problem.folds, problem.seed)
+        sides = given_sides(problem, columns, labelled)
+    columns, target = sides.columns, sides.target
+    rows, holdout = weighted(sides.rows, problem), weighted(sides.holdout, problem)
+
+    folds = problem.folds if hold_out else min(problem.folds, len(np.unique(rows.units)))
     training = Training(
-        problem.model_options, splitter, target, metric, table.columns, features, rows, folds
+        options=problem.model_options,
+        splitter=sides.splitter,
+        target=target,
+        metric=_metric(problem, target, rows, holdout),
+        columns=columns.table.columns,
+        features=columns.features,
+        rows=rows,
+        folds=sides.splitter.folds(rows, target, max(folds, 2), problem.seed),
     )
+    read = table.findings_for({*columns.features, *columns.beside, target.name}, problem.keep)
+    is_inferred = sides.choice is not None and not (problem.group or problem.time or problem.split)
     return Dataset(
-        problem=problem,
+        problem=problem.model_copy(update={"split": sides.choice}) if is_inferred else problem,
         training=training,
         holdout=holdout,
-        excluded=excluded,
-        findings=findings,
+        split_choice=sides.choice,
+        other_use=sides.other_use,
+        excluded=columns.excluded,
+        findings=[*read, *findings, *columns.findings, *sides.findings],
         layout=table.layout,
         rows_read=len(table.typed),
-        fingerprint=table.fingerprint,
-        holdout_fingerprint=fingerprint,
-        constrained=table.typed.loc[chosen, list(problem.constraints)],
+        fingerprint=columns.plain.keeping(problem.keep).fingerprint,
+        holdout_fingerprint=sides.fingerprint,
+        constrained=columns.plain.typed.loc[chosen, list(problem.constraints)],
+        checked=_rows_of(table, chosen) if problem.suite else None,
         rule=rule,
     )
 
@@ -94,47 +92,38 @@ def chosen_rows(table: TypedTable, where: str | None) -> Array:
     return condition.mask(table.keeping(condition.columns).typed)
 
 
-def _with_column_names(problem: Problem, table: TypedTable) -> Problem:
-    """The problem with each column named as the table names it."""
-    named: dict[str, Any] = {
-        role: table.column(name) for role in ROLES if (name := getattr(problem, role)) is not None
-    }
-    named["drop"] = tuple(table.column(name) for name in problem.drop)
-    named["keep"] = tuple(table.column(name) for name in problem.keep)
-    named["constraints"] = {table.column(n): c for n, c in problem.constraints.items()}
-    for role in ("drop", *ROLES[1:]):
-        if named["target"] in np.atleast_1d(named.get(role, ())):
-            raise InputError(
-                f"'{named['target']}' is both the target and --{role}.",
-                f"Name another column with --{role}.",
-            )
-    return problem.model_copy(update=named)
+def _labelled(
+    table: TypedTable, problem: Problem, chosen: Array, hold_out: bool
+) -> tuple[Labelled, list[Finding]]:
+    fewest = FEWEST_ROWS if hold_out else FEWEST_ROWS_WITHOUT_HOLDOUT
+    _require_rows(chosen, fewest, "are chosen by --where" if problem.where else "were read")
+    quantity = options.quantity_option(problem)
+    target, findings = infer_target(
+        table, problem.target, problem.task, problem.positive, chosen, quantity
+    )
+    y = target_values(table, target)
+    in_use = counted_rows(table, problem, chosen & ~np.isnan(y), findings)
+    _require_rows(in_use, fewest, "have a target")
+    return Labelled(target, y, in_use), findings
 
 
-def _check_against_task(problem: Problem, target: Target, rule: Expression | None) -> None:
-    metric_named(problem.metric, target.task)
-    for requirement in problem.require:
-        parse_requirement(requirement, target.task)
-    if problem.cost_fp is not None and target.task != "binary":
-        raise InputError(
-            f"Costs of errors need two classes, and this is a {target.task} task.",
-            "Leave out --cost-fp and --cost-fn.",
-        )
-    if rule and target.name in rule.columns:
-        raise InputError(
-            f"The rule uses the target, '{target.name}'.",
-            "Write the rule on columns that are known before the target is.",
-        )
-    if rule and target.classes and not rule.is_condition:
-        raise InputError(
-            f"The rule '{rule.text}' gives numbers, but the target has classes.",
-            f'Make it a comparison, such as --rule "{rule.text} > 0".',
-        )
-
-
-def _require_rows(count: int, which: str) -> None:
-    if count < FEWEST_ROWS:
+def _require_rows(mask: Array, fewest: int, which: str) -> None:
+    if mask.sum() < fewest:
         raise TooFewRows(
-            f"Too few rows: {count} {which}, and a model needs at least {FEWEST_ROWS}.",
+            f"Too few rows: {mask.sum()} {which}, and a model needs at least {fewest}.",
             "Bring more rows, or loosen --where.",
         )
+
+
+def _metric(problem: Problem, target: Target, rows: Rows, holdout: Rows) -> Metric:
+    y = np.concatenate([rows.y, holdout.y])
+    if problem.metric is None:
+        metric = default_metric(target.task, y, exposure=problem.exposure is not None)
+    else:
+        metric = metric_named(problem.metric, target.task)
+    metric.objective.check_target(y)
+    return metric
+
+
+def _rows_of(table: TypedTable, mask: Array) -> TypedTable:
+    return replace(table, raw=table.raw[mask], typed=table.typed[mask])

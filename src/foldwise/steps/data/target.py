@@ -20,6 +20,7 @@ MOST_CLASSES = 500
 # Whole numbers with more values than this are a quantity, unless their name says otherwise.
 MOST_CODED_CLASSES = 10
 CLASS_WORDS = {"class", "label", "category", "type", "species", "cluster", "segment", "digit"}
+COUNT_WORDS = {"count", "counts", "n", "nb", "number", "visits", "claims", "events", "件数", "回数"}
 
 
 def infer_target(
@@ -28,8 +29,12 @@ def infer_target(
     task: str | None = None,
     positive: str | None = None,
     rows: Array | None = None,
+    quantity_because: str | None = None,
 ) -> tuple[Target, list[Finding]]:
-    """`task` and `positive` are the user's choices, and `rows` masks the rows that count."""
+    """`task` and `positive` are the user's choices, and `rows` masks the rows that count.
+
+    `quantity_because` names another option that makes a target of numbers a quantity.
+    """
     name = table.column(name)
     table = table.keeping([name])
     spec, raw, typed = replace(table.columns[name], nan_as=None), table.raw[name], table.typed[name]
@@ -39,7 +44,9 @@ def infer_target(
     _check_usable(spec, counts, task, raw[typed.notna()])
     findings = _blank_findings(spec, typed)
     classify, reason = _choose_task(spec, counts, task)
-    if task is None and spec.type == "number" and 2 < len(counts) <= 100 and _are_whole(counts):
+    if task is None and quantity_because and spec.type == "number":
+        classify, reason = False, f"{quantity_because} is given"
+    elif task is None and spec.type == "number" and 2 < len(counts) <= 100 and _are_whole(counts):
         message = f"'{name}' is taken as {'classes' if classify else 'a quantity'}: {reason}."
         findings.append(Finding("task_guess", "note", message, [name]))
     classes = _labels(spec, raw, typed, counts) if classify else []
@@ -138,9 +145,26 @@ def _choose_task(spec: ColumnSpec, counts: pd.Series, task: str | None) -> tuple
         return True, f"{has} and the name of a class; {to_regress}"
     if distinct > MOST_CODED_CLASSES or not recur:
         return False, f"{has}; {to_classify}"
+    if _is_count(spec.name, counts):
+        return False, f"{has}, which thin out as counts do; {to_classify}"
     if _is_scale(counts.to_numpy()):
         return False, f"{has}, common in the middle and rare at both ends; {to_classify}"
     return True, f"it has only {distinct} different whole numbers; {to_regress}"
+
+
+def _is_count(name: str, counts: pd.Series) -> bool:
+    """Counts start at zero, or say so in their name, and fall from one peak into a thin tail."""
+    values, rows = counts.index.to_numpy(), counts.to_numpy()
+    if values[0] < 0:
+        return False
+    if COUNT_WORDS.intersection(name_words(name)):
+        return True
+    peak = int(rows.argmax())
+    # A step against the slope may be chance.
+    against = np.diff(rows) * np.where(np.arange(len(rows) - 1) < peak, -1, 1)
+    one_peak = (against <= 2 * np.sqrt(rows[1:] + rows[:-1])).all()
+    from_zero = len(rows) > 3 and (values[:3] == (0, 1, 2)).all()
+    return bool(from_zero and one_peak and rows[-1] < rows[peak] / 20)
 
 
 def _is_scale(counts: Array) -> bool:

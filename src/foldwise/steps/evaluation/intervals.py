@@ -15,27 +15,25 @@ from foldwise.steps.evaluation.results import Estimate
 MOST_RESAMPLES, FEWEST_RESAMPLES = 1000, 60
 # Percentiles need many resamples; with fewer, the rows are many and the score is normal.
 RESAMPLES_FOR_PERCENTILES = 400
-FEWEST_TIME_BLOCKS = 12
+SPANS_FOR_PERSISTENCE, MOST_PERSISTENCE = 24, 0.8
 CELLS_IN_ALL, CELLS_AT_ONCE = 1_500_000, 500_000
 
 
 class Resampler:
-    """One set of resamples of some rows, shared by every metric and every model."""
+    """One set of resamples of some rows, shared by every metric and every model.
+
+    `blocks` labels the rows that are drawn together. If `ordered`, the labels follow time.
+    """
+
+    def __init__(self, blocks: Array, seed: int, ordered: bool = False) -> None:
+        self.block = np.unique(blocks, return_inverse=True)[1]
+        self.ordered = ordered
+        self.blocks = int(self.block.max()) + 1
+        self.seed = seed
 
     @classmethod
     def of(cls, splitter: Splitter, rows: Rows, seed: int) -> "Resampler":
-        return cls(splitter.blocks(rows), False, seed)
-
-    def __init__(self, units: Array, ordered: bool, seed: int) -> None:
-        rows = len(units)
-        if ordered:
-            self.block = np.arange(rows) // max(
-                1, min(round(rows**0.5), rows // FEWEST_TIME_BLOCKS)
-            )
-        else:
-            self.block = np.unique(units, return_inverse=True)[1]
-        self.blocks = int(self.block.max()) + 1
-        self.seed = seed
+        return cls(splitter.blocks(rows), seed, splitter.ordered)
 
     @cached_property
     def _counts(self) -> Array:
@@ -70,14 +68,12 @@ class Resampler:
         if value is None or self.blocks < 2:
             return Estimate(value, None, None)
         affordable = max(FEWEST_RESAMPLES, CELLS_IN_ALL // (len(self.block) * passes))
-        counts, step = self._counts[:affordable], max(1, CELLS_AT_ONCE // len(self.block))
-        pieces = (
-            counts[i : i + step].take(self.block, axis=1) for i in range(0, len(counts), step)
-        )
-        values = np.concatenate([statistic(piece.astype(float)) for piece in pieces])
-        values = values[np.isfinite(values)]
+        counts = self._counts[:affordable]
+        values = self._values(statistic, counts)
         if len(values) < len(counts) / 2:
             return Estimate(value, None, None)
+        if self.ordered:
+            values = value + (values - value) * self._persistence(statistic)
         upper = (1 + level) / 2
         # A bootstrap of few blocks is too narrow; Student's t widens it.
         widening = np.sqrt(self.blocks / (self.blocks - 1))
@@ -89,3 +85,26 @@ class Resampler:
         tail = ndtr(-stdtrit(self.blocks - 1, upper) * widening)
         low, high = np.quantile(values, [tail, 1 - tail])
         return Estimate(value, float(min(low, value)), float(max(high, value)))
+
+    def _values(self, statistic: Callable[[Array], Array], counts: Array) -> Array:
+        """The statistic, where it is defined, with each block counted as a row of `counts` says."""
+        step = max(1, CELLS_AT_ONCE // len(self.block))
+        pieces = (
+            counts[i : i + step].take(self.block, axis=1) for i in range(0, len(counts), step)
+        )
+        values = np.concatenate([statistic(piece.astype(float)) for piece in pieces])
+        return np.asarray(values[np.isfinite(values)])
+
+    def _persistence(self, statistic: Callable[[Array], Array]) -> float:
+        """How much wider the spread is where luck lasts from one span of time into the next.
+
+        It is sqrt((1 + r) / (1 - r)), for the autocorrelation r of the leave-one-span-out values.
+        """
+        spans = min(self.blocks, SPANS_FOR_PERSISTENCE)
+        span = np.arange(self.blocks) * spans // self.blocks
+        values = self._values(statistic, span != np.arange(spans)[:, None])
+        if len(values) < 3 or not np.ptp(values):
+            return 1.0
+        values = values - values.mean()
+        r = np.clip(values[1:] @ values[:-1] / (values @ values), 0, MOST_PERSISTENCE)
+        return float(np.sqrt((1 + r) / (1 - r)))

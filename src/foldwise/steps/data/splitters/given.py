@@ -9,19 +9,16 @@ from foldwise.core.arrays import Array
 from foldwise.core.findings import Finding
 from foldwise.core.rows import Fold, Rows, Target
 from foldwise.core.splitter import RowKeys, Split, Splitter
+from foldwise.steps.data.hashing import row_hashes, scrambled
+from foldwise.steps.data.units import told_apart
 
 
 @dataclass(frozen=True)
 class GivenSplitter:
+    """With `has_repeats`, the file repeats training rows, so the folds may part equal rows too."""
+
     inner: Splitter
-
-    @property
-    def time(self) -> str | None:
-        return self.row_keys.time
-
-    @property
-    def group(self) -> str | None:
-        return getattr(self.inner, "group", None)
+    has_repeats: bool = False
 
     @property
     def split(self) -> Split:
@@ -41,6 +38,8 @@ class GivenSplitter:
     def units(
         self, typed: pd.DataFrame, features: list[str], y: Array, findings: list[Finding]
     ) -> Array:
+        if self.has_repeats:
+            return scrambled(told_apart(row_hashes(typed, features), y, np.ones(len(y), bool)))
         return self.inner.units(typed, features, y, findings)
 
     def holdout(self, rows: Rows, target: Target, findings: list[Finding]) -> Fold:

@@ -8,8 +8,9 @@ import pandas as pd
 from foldwise.core.arrays import Array
 from foldwise.core.findings import Finding
 from foldwise.core.rows import Fold, Rows, Target
-from foldwise.core.splitter import FEWEST_ROWS, RowKeys, Split, TooFewRows
-from foldwise.steps.data.hashing import HOLDOUT_SHARE, find_units, scrambled
+from foldwise.core.splitter import FEWEST_ROWS, HOLDOUT_SHARE, RowKeys, Split, TooFewRows
+from foldwise.steps.data.hashing import row_hashes, scrambled
+from foldwise.steps.data.units import find_units
 
 # A class with fewer rows than this cannot be both learned and judged.
 FEWEST_ROWS_TO_SPLIT = 5
@@ -22,8 +23,6 @@ class RandomSplitter:
     id: str | None = None
     reason: str = "The rows are taken as independent."
     ordered = False
-    time = None
-    group = None
 
     @property
     def split(self) -> Split:
@@ -40,17 +39,27 @@ class RandomSplitter:
     def units(
         self, typed: pd.DataFrame, features: list[str], y: Array, findings: list[Finding]
     ) -> Array:
+        return find_units(typed, features, self._ties(typed, features), y, findings)
+
+    def _ties(self, typed: pd.DataFrame, features: list[str]) -> list[Array]:
         # A --test file need not have the id.
-        named = [name for name in (*self.split.by, self.id) if name and name in typed]
-        return find_units(typed, features, named, y, findings)
+        return [row_hashes(typed, [self.id])] if self.id and self.id in typed else []
+
+    def _sides(self, rows: Rows) -> Array:
+        """The hash that decides each row's side. Given an id, no other column has a say."""
+        if self.id is None:
+            return rows.units
+        ids = row_hashes(rows.table, [self.id])
+        return np.where(ids == 0, rows.units, scrambled(ids))
 
     def holdout(self, rows: Rows, target: Target, findings: list[Finding]) -> Fold:
-        held = np.asarray(rows.units < np.uint64(HOLDOUT_SHARE * 2**64))
+        sides = self._sides(rows)
+        held = np.asarray(sides < np.uint64(HOLDOUT_SHARE * 2**64))
         if target.classes:
             total = np.bincount(rows.y)
             trained = np.bincount(rows.y[~held], minlength=len(total))
             rare = (total < FEWEST_ROWS_TO_SPLIT) | (trained < 2)
-            held &= ~np.isin(rows.units, rows.units[rare[rows.y]])
+            held &= ~np.isin(sides, sides[rare[rows.y]])
         if (~held).sum() < FEWEST_ROWS / 2 or not held.any():
             raise TooFewRows(
                 f"Too few rows: the {len(np.unique(rows.units)):,} independent rows or groups give "
@@ -86,15 +95,15 @@ class RandomSplitter:
 
 
 def constant_rival(rows: Rows, target: Target, count: int) -> dict[str, Array]:
-    guess = constant_guess(rows.y, target)
+    guess = constant_guess(rows.y, rows.weight, target)
     name = "class shares" if target.classes else "mean"
     return {name: np.broadcast_to(guess, (count, *guess.shape))}
 
 
-def constant_guess(y: Array, target: Target) -> Array:
+def constant_guess(y: Array, weight: Array, target: Target) -> Array:
     """The mean, or the share of each class."""
     if not target.classes:
-        return np.asarray(y.mean())
+        return np.asarray(np.average(y, weights=weight))
     # Half a row for an absent class keeps one surprise from deciding the log loss.
-    counts = np.maximum(np.bincount(y, minlength=len(target.classes)), 0.5)
+    counts = np.maximum(np.bincount(y, weight, len(target.classes)), 0.5 * weight.min())
     return np.asarray(counts / counts.sum())

@@ -10,9 +10,11 @@ from foldwise.core.errors import InputError
 from foldwise.core.findings import Finding
 from foldwise.core.rows import Fold, Rows, Target
 from foldwise.core.shell import command
-from foldwise.core.splitter import FEWEST_ROWS, RowKeys, Split, TooFewRows
-from foldwise.steps.data.hashing import HOLDOUT_SHARE, find_units
+from foldwise.core.splitter import FEWEST_ROWS, HOLDOUT_SHARE, RowKeys, Split, TooFewRows
+from foldwise.steps.data.hashing import row_hashes
+from foldwise.steps.data.history import History
 from foldwise.steps.data.splitters.random import constant_rival
+from foldwise.steps.data.units import find_units
 
 FEWEST_BLOCKS = 12
 
@@ -56,7 +58,8 @@ class TimeSplitter:
     ) -> Array:
         # An id names the same thing at different times, which is no leak.
         features = list(dict.fromkeys([*features, self.time]))
-        return find_units(typed, features, [self.group] if self.group else [], y, findings)
+        ties = [row_hashes(typed, [self.group])] if self.group else []
+        return find_units(typed, features, ties, y, findings)
 
     def holdout(self, rows: Rows, target: Target, findings: list[Finding]) -> Fold:
         start = self._cut(rows, 1 - HOLDOUT_SHARE)
@@ -79,11 +82,16 @@ class TimeSplitter:
         return folds
 
     def blocks(self, rows: Rows) -> Array:
-        count = len(rows)
-        return np.arange(count) // max(1, min(round(count**0.5), count // FEWEST_BLOCKS))
+        """Runs of consecutive times. Rows of one time share its luck, unless times are few."""
+        steps = pd.factorize(rows.table[self.time])[0]
+        if steps.max() + 1 < FEWEST_BLOCKS:
+            steps = np.arange(len(rows))
+        count = steps.max() + 1
+        return np.asarray(steps // max(1, min(round(count**0.5), count // FEWEST_BLOCKS)))
 
     def rivals(self, rows: Rows, target: Target, holdout: Rows) -> dict[str, Array]:
-        return constant_rival(rows, target, len(holdout))
+        history = History(rows, target, self.time)
+        return constant_rival(rows, target, len(holdout)) | history.rivals(holdout.table)
 
     def _cut(self, rows: Rows, share: float) -> int:
         """The position nearest to `share` of the rows at which the time changes."""
