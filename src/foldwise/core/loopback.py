@@ -1,4 +1,4 @@
-"""A listening socket that only this machine can reach."""
+"""A listening socket, which by default only this machine can reach."""
 
 import socket
 
@@ -7,13 +7,15 @@ from foldwise.core.errors import InputError
 LOOPBACK = "127.0.0.1"
 
 
-def listening(port: int) -> socket.socket:
+def listening(port: int, host: str = LOOPBACK) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server((LOOPBACK, port))
+        listener = socket.create_server((host, port), family=family)
     except (OSError, OverflowError) as error:
         raise InputError(
-            f"Port {port} cannot be used: {error}.",
-            "Choose another with --port; --port 0 takes a free one.",
+            f"Port {port} of {host} cannot be used: {error}.",
+            "Choose another with --port; --port 0 takes a free one."
+            + ("" if host == LOOPBACK else " --host must be an address of this machine."),
         ) from None
     # Without this, each answer on a kept-open connection waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -21,4 +23,5 @@ def listening(port: int) -> socket.socket:
 
 
 def address_of(listener: socket.socket) -> str:
-    return f"http://{LOOPBACK}:{listener.getsockname()[1]}"
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
