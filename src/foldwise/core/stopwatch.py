@@ -17,6 +17,11 @@ def count_from_process_start() -> None:
     _started.set(time() - process_time())
 
 
+def report_share(share: float) -> None:
+    """Say how much of the running job is done: 0 starts the progress bar, and 1 ends it."""
+    progress.debug("%.0f%% done", 100 * share, extra={"share": share})
+
+
 class Stopwatch:
     """Time before the first stage counts as "start", so that the stages sum to the whole."""
 
@@ -34,5 +39,7 @@ class Stopwatch:
         self.lap("start")
         if announcement:
             progress.info(announcement)
+        report_share(0)
         yield
+        report_share(1)
         self.lap(stage)
