@@ -1,5 +1,7 @@
 """Explore a table without a target: its principal components and its clusters."""
 
+from typing import Any
+
 from foldwise.core.stopwatch import progress
 from foldwise.exploration.options import ExploreOptions
 from foldwise.exploration.result import ExploreResult
@@ -9,9 +11,10 @@ from foldwise.tasks import exploration as steps
 from foldwise.tracking.workspace import Workspace
 
 
-@managed_flow("exploration", check=select_table)
+@managed_flow("exploration", check=lambda options: select_table(_parsed(options)))
 def exploration_flow(options: ExploreOptions) -> ExploreResult:
     """Find the components and clusters, and record them."""
+    options = _parsed(options)
     workspace, name = Workspace(options.workspace), options.experiment
     with flow_tracked_run(workspace, name, name, "exploration") as run:
         selected = steps.select_rows(options)
@@ -28,3 +31,8 @@ def exploration_flow(options: ExploreOptions) -> ExploreResult:
         output = options.output or page.with_suffix(".csv")
         steps.write_rows(explored, options, output)
         return steps.record_exploration(run, explored, validation, options, output, page)
+
+
+def _parsed(options: ExploreOptions | dict[str, Any]) -> ExploreOptions:
+    """A deployment's parameters arrive as JSON."""
+    return ExploreOptions(**options) if isinstance(options, dict) else options

@@ -2,15 +2,16 @@
 
 import gc
 import inspect
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import gettempdir
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 from uuid import UUID
 
-import httpx
-from prefect import Flow, get_client
+from prefect import Flow
 from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Crashed
@@ -18,18 +19,18 @@ from prefect.task_runners import ThreadPoolTaskRunner
 
 from foldwise.core.credentials import redacted
 from foldwise.core.errors import InputError
-from foldwise.prefect_server import is_private, prefect_server, wake
+from foldwise.flows.connection import connected, require_server
+from foldwise.prefect_server import private_server
 from foldwise.prefect_server.internals import abandon_tasks
 from foldwise.steps.problem.problem import Problem
 from foldwise.tasks.step import changed_copy
 from foldwise.tracking.runs import KILLED_CAUSE, Run, tracked_run
 from foldwise.tracking.store import start_store
-from foldwise.tracking.workspace import Workspace, causes
+from foldwise.tracking.workspace import Workspace
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-SECONDS_TO_ANSWER = 5
 LONGEST_PARAMETER = 500
 
 
@@ -45,17 +46,14 @@ class ManagedFlow(Flow[P, R]):
                 return super().__call__(*args, **kwargs)
             own = {k: v for k, v in kwargs.items() if k not in ("return_state", "wait_for")}
             workspace = self._workspace(args, own)
-            with (
-                prefect_server(workspace) as url,
-                _explaining_faults(url, workspace),
-                rare_collections(),
-            ):
+            with connected(workspace) as url, rare_collections():
                 if self.check and not workspace.live.exists():
                     self.check(*args, **own)
                 workspace.prepare()
                 require_server(url)
                 if self.check:
-                    wake(url)
+                    if server := private_server(url):
+                        server.wake()
                     start_store(workspace)  # while the server opens its database
                 return super().__call__(*args, **kwargs)
 
@@ -72,7 +70,7 @@ class ManagedFlow(Flow[P, R]):
         first = next(iter(call.arguments.values()), None)
         if isinstance(first, Path | str) and Path(first).suffix == ".toml":
             first = Problem.from_file(first)
-        held = getattr(first, "workspace", None)
+        held = first.get("workspace") if type(first) is dict else getattr(first, "workspace", None)
         place = call.arguments.get("workspace") or held
         return Workspace(place if isinstance(place, Workspace | Path | str) else None)
 
@@ -132,43 +130,6 @@ def _summary(value: Any) -> Any:
     return f"<{type(value).__name__}>"
 
 
-def require_server(url: str) -> None:
-    """Fail soon and clearly where the user's server does not answer."""
-    if is_private(url):
-        return
-    try:
-        with get_client(httpx_settings={"timeout": SECONDS_TO_ANSWER}, sync_client=True) as client:
-            client.hello()
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise _unusable(url, error) from None
-
-
-@contextmanager
-def _explaining_faults(url: str, workspace: Workspace) -> Iterator[None]:
-    """Explain a server that fails in the course of a flow."""
-    try:
-        yield
-    except (httpx.RequestError, httpx.HTTPStatusError) as error:
-        if error.request.url.netloc != httpx.URL(url).netloc:
-            raise
-        # The server may have failed only to record an earlier fault, or for the same reason.
-        for cause in causes(error):
-            if isinstance(cause, InputError):
-                raise cause from None
-        workspace.prepare()
-        raise _unusable(url, error) from None
-
-
-def _unusable(url: str, error: Exception) -> InputError:
-    reason = str(error).partition("\n")[0] or type(error).__name__
-    return InputError(
-        redacted(f"The Prefect server at {url} cannot be used: {reason}."),
-        "Run again; if it recurs, delete mlruns/prefect/, which holds only the flow runs' history."
-        if is_private(url)
-        else "Start it or check its credentials, or unset PREFECT_API_URL to use a private one.",
-    )
-
-
 @contextmanager
 def flow_tracked_run(
     workspace: Workspace, experiment: str, run_name: str, kind: str
@@ -177,6 +138,8 @@ def flow_tracked_run(
     context = FlowRunContext.get()
     if context is None or context.flow_run is None:
         raise RuntimeError("flow_tracked_run works only inside a flow.")
+    if context.flow_run.deployment_id:
+        _require_lasting(workspace)
     client: Any = context.client
     flow_run = context.flow_run
     with tracked_run(workspace, experiment, run_name, kind, str(flow_run.id)) as run:
@@ -187,3 +150,14 @@ def flow_tracked_run(
                 if not client.read_flow_run(UUID(dead)).state.is_final():
                     client.set_flow_run_state(UUID(dead), Crashed(message=KILLED_CAUSE), force=True)
         yield run
+
+
+def _require_lasting(workspace: Workspace) -> None:
+    """A process worker gives each run a temporary folder to work in, and deletes it afterwards."""
+    pattern = f"{Path(gettempdir()).resolve()}/tmp*prefect"
+    is_temporary = any(folder.match(pattern) for folder in workspace.home.parents)
+    if is_temporary and not os.environ.get("MLFLOW_TRACKING_URI"):
+        raise InputError(
+            f"The workspace {workspace.root} is deleted when this run ends, with its model.",
+            "Give an absolute workspace, or set the job's working_dir or MLFLOW_TRACKING_URI.",
+        )

@@ -7,11 +7,15 @@ from typing import Any
 
 from foldwise import tasks
 from foldwise.flows.managed import flow_tracked_run, managed_flow
+from foldwise.flows.run_log import progress_in_the_ui
 from foldwise.process import Process, select_data, set_up_problem
 from foldwise.result import RunResult
+from foldwise.steps.data.dataset import Dataset
 from foldwise.steps.problem.problem import Problem
+from foldwise.tasks.events import announce_result
 from foldwise.tasks.promotion import promote_model
 from foldwise.tasks.record import log_models, log_outcome, write_report
+from foldwise.tasks.verdict_page import show_verdict
 from foldwise.tracking import record
 from foldwise.tracking.registry import guard_name
 from foldwise.tracking.summary import run_result
@@ -20,7 +24,11 @@ from foldwise.tracking.workspace import Workspace
 
 @managed_flow("modelling", check=lambda problem: select_data(set_up_problem(problem)))
 def modelling_flow(problem: Problem | Path | str) -> RunResult:
-    """Take a problem, or a problem file, to a tracked model and a verdict."""
+    """Take a problem to a tracked model and a verdict.
+
+    Args:
+        problem: The problem, or the path of its file.
+    """
     return run_modelling(problem)
 
 
@@ -45,8 +53,13 @@ def run_modelling(problem: Problem | Path | str, **own_steps: Callable[..., Any]
     Each of `own_steps` takes the place of the task of that name in `foldwise.tasks`.
     """
     process = replace(process_in_tasks(), **own_steps)  # type: ignore[arg-type]
+    with progress_in_the_ui():
+        return run_tracked(process, process.prepare(problem))
+
+
+def run_tracked(process: Process, dataset: Dataset) -> RunResult:
+    """Steps 3 to 7 inside an MLflow run; then log the model, challenge the champion and report."""
     watch = process.watch
-    dataset = process.prepare(problem)
     workspace, name = Workspace(dataset.problem.workspace), dataset.problem.model_name
     with flow_tracked_run(workspace, name, name, "modelling") as run:
         record.log_problem(run, dataset.problem)
@@ -62,4 +75,8 @@ def run_modelling(problem: Problem | Path | str, **own_steps: Callable[..., Any]
         with watch.stage("report"):
             report = write_report(run, modelled, promotion, logged)
         run.log(metrics={f"time_{stage}": spent for stage, spent in watch.seconds.items()})
-    return run_result(modelled, promotion, logged, run, report, watch.seconds)
+    predictor = modelled.shipped.predict
+    result = run_result(modelled, promotion, logged, run, report, watch.seconds, predictor)
+    show_verdict(result, run)
+    announce_result(result, run)
+    return result

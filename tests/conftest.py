@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from foldwise.prefect_server import prefect_server
+from processes import user_environment
 from support import mixed_table
 
 
@@ -31,8 +32,7 @@ def shared_prefect(tmp_path_factory):
 @pytest.fixture
 def bare_environment(tmp_path_factory):
     """A user's environment, with no server set and an empty HOME: pass it as `env=`."""
-    kept = {k: v for k, v in os.environ.items() if not k.startswith(("PREFECT_", "MLFLOW_"))}
-    return kept | {"HOME": str(tmp_path_factory.mktemp("home"))}
+    return user_environment(tmp_path_factory.mktemp("home"))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Helpers for the tests that start, watch and end real processes."""
 
+import os
 import socket
 import subprocess
 import time
@@ -7,6 +8,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
+
+
+def user_environment(home):
+    """A user's environment, with no server set."""
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(("PREFECT_", "MLFLOW_"))}
+    return kept | {"HOME": str(home)}
 
 
 def wait_for(condition, what, seconds=180):

@@ -34,18 +34,25 @@ from foldwise.steps.selection.search import Search
 from foldwise.steps.training.fitting import Trained, refit_on_all_rows, train_winner
 
 
-def set_up_problem(problem: Problem | Path | str) -> Problem:
-    """Check a problem, or a problem file, as far as can be done without its data."""
-    if not isinstance(problem, Problem):
+def set_up_problem(problem: Problem | Path | str | dict[str, Any]) -> Problem:
+    """Check a problem, its file or its JSON form, as far as can be done without its data."""
+    if isinstance(problem, dict):
+        problem = Problem(**problem)
+    elif not isinstance(problem, Problem):
         problem = Problem.from_file(problem)
     check_budget(problem.budget)
     named_families(problem)
     return problem
 
 
-def select_data(problem: Problem) -> Dataset:
-    """Read the table, and split it into training rows, their folds and the hold-out."""
-    dataset = load_dataset(problem)
+def select_data(
+    problem: Problem, kept: dict[str, Any] | None = None, hold_out: bool = True
+) -> Dataset:
+    """Read the table, and split it into training rows, their folds and the hold-out.
+
+    `kept` is the split that the name's champion was judged by.
+    """
+    dataset = load_dataset(problem, kept=kept, hold_out=hold_out)
     fitting_families(dataset.training)
     return dataset
 

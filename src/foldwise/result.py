@@ -1,16 +1,23 @@
 """What a modelling run gives back."""
 
-from dataclasses import asdict, dataclass
+import json
+from collections.abc import Callable
+from dataclasses import InitVar, asdict, dataclass, fields
+from html import escape
+from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from foldwise.core.findings import Finding
+from foldwise.core.wording import number
 from foldwise.runtime.model import SupervisedModel
 from foldwise.steps.data.dataset import Dataset
 from foldwise.steps.evaluation.results import Evaluation
 from foldwise.steps.selection.leaderboard import Leaderboard
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Modelled:
     """All that steps 1 to 7 made, for the report, the record and the challenge.
 
@@ -26,6 +33,32 @@ class Modelled:
     evaluation: Evaluation
     findings: list[Finding]
 
+    @property
+    def shipped(self) -> SupervisedModel:
+        return self.refitted or self.model
+
+    def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The shipped model's predictions for raw rows, on their index."""
+        return self.shipped.predict(frame)
+
+    def leaderboard_frame(self) -> pd.DataFrame:
+        """One row for each family, best first."""
+        return leaderboard_frame(leaderboard_lines(self.leaderboard))
+
+    def findings_frame(self) -> pd.DataFrame:
+        """One row for each finding."""
+        return findings_frame(self.findings)
+
+    def __repr__(self) -> str:
+        metric, model = self.dataset.training.metric.name, self.leaderboard.winner.name
+        return f"<Modelled {_in_brief(self.evaluation.verdict, model, metric, Scores.of(self))}>"
+
+    def _repr_html_(self) -> str:
+        points = [self.evaluation.summary, *self.evaluation.reasons]
+        reasons = "".join(f"<li>{escape(point)}</li>" for point in points)
+        tables = self.leaderboard_frame().to_html() + self.findings_frame().to_html(index=False)
+        return f"<h3>Verdict: {self.evaluation.verdict}</h3><ul>{reasons}</ul>{tables}"
+
 
 @dataclass(frozen=True)
 class Promotion:
@@ -34,6 +67,7 @@ class Promotion:
     Where a champion was challenged, both scores are on the `rows` that neither trained on.
     `headline` says in one line whether the champion changed. `failed` means that a comparison was
     due and could not be made. `holdout_looks` counts the name's runs scored on this hold-out.
+    `command` overrides the result, where the user may want to.
     """
 
     promoted: bool
@@ -46,6 +80,7 @@ class Promotion:
     headline: str = ""
     failed: bool = False
     holdout_looks: int = 0
+    command: str = ""
 
 
 @dataclass(frozen=True)
@@ -82,7 +117,7 @@ class Scores:
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class RunResult:
     """What `foldwise run --json` prints; docs/commands.md describes each field."""
 
@@ -98,6 +133,7 @@ class RunResult:
     model: str
     weights: dict[str, float]
     best_single: str
+    split: dict[str, Any]
     rows: RowCounts
     fingerprint: str
     features: list[str]
@@ -107,9 +143,15 @@ class RunResult:
     left_out: dict[str, str]
     scores: Scores
     metrics: dict[str, dict[str, float | None]]
+    rivals: dict[str, float | None]
+    other_use: dict[str, Any] | None
+    requirements: list[dict[str, Any]]
+    costs: dict[str, Any] | None
+    fairness: dict[str, dict[str, dict[str, Any]]]
     confusion: list[list[int]] | None
     threshold: float | None
     decisions: list[str]
+    summary: str
     verdict: str
     reasons: list[str]
     advice: list[str]
@@ -122,6 +164,70 @@ class RunResult:
     microseconds_per_row: float
     report: str
     seconds: dict[str, float]
+    predictor: InitVar[Callable[..., pd.DataFrame] | None] = None
+
+    def __post_init__(self, predictor: Callable[..., pd.DataFrame] | None) -> None:
+        vars(self)["predictor"] = predictor  # not a field, so that the fields stay plain data
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    def predict(self, frame: pd.DataFrame, **options: Any) -> pd.DataFrame:
+        """This run's predictions for raw rows, as `load_model(model_uri).predict` gives them."""
+        return vars(self)["predictor"](frame, **options)
+
+    def leaderboard_frame(self) -> pd.DataFrame:
+        """One row for each family, best first."""
+        return leaderboard_frame(self.leaderboard)
+
+    def findings_frame(self) -> pd.DataFrame:
+        """One row for each finding."""
+        return findings_frame(self.findings)
+
+    def __repr__(self) -> str:
+        brief = _in_brief(self.verdict, self.model, self.metric, self.scores)
+        return f"<RunResult '{self.name}' {brief}; run {self.run_id[:8]}>"
+
+    def _repr_html_(self) -> str:
+        report = Path(self.report)
+        page = page_in_notebook(report.read_text(encoding="utf-8")) if report.exists() else ""
+        reasons = escape(" ".join([self.summary, *self.reasons]))
+        return f"<p><strong>Verdict: {self.verdict}.</strong> {reasons}</p>{page}"
+
+
+def page_in_notebook(html: str) -> str:
+    """A page for a notebook, framed so that its styles do not reach the notebook's own."""
+    return f'<iframe sandbox srcdoc="{escape(html)}" width="100%" height="800"></iframe>'
+
+
+def leaderboard_lines(leaderboard: Leaderboard) -> list[dict[str, Any]]:
+    """The leaderboard as plain JSON values."""
+    return [
+        {
+            "model": entry.name,
+            "status": entry.status,
+            "score": entry.score,
+            "spread": entry.spread,
+            "train_score": entry.train_score,
+            # A grid of the user's own may hold any object.
+            "settings": json.loads(json.dumps(entry.settings, default=str), parse_constant=str),
+            "seconds": round(entry.seconds, 2),
+            "note": entry.note,
+        }
+        for entry in leaderboard.entries
+    ]
+
+
+def leaderboard_frame(lines: list[dict[str, Any]]) -> pd.DataFrame:
+    return pd.DataFrame(lines).astype(dict.fromkeys(["score", "spread", "train_score"], float))
+
+
+def findings_frame(findings: list[Finding]) -> pd.DataFrame:
+    return pd.DataFrame(map(asdict, findings), columns=[each.name for each in fields(Finding)])
+
+
+def _in_brief(verdict: str, model: str, metric: str, scores: Scores) -> str:
+    return (
+        f"{verdict}: {model}, {metric} {number(scores.test)} ({number(scores.test_low)} to "
+        f"{number(scores.test_high)}), baseline {number(scores.baseline)}"
+    )

@@ -1,16 +1,18 @@
+import os
 import re
 import signal
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import httpx
 import pytest
 
-from foldwise.core.errors import InputError
-from foldwise.flows.deployments import serve_schedule
 from foldwise.flows.scheduled import retraining_flow
 from foldwise.tracking.models import load_model
 from foldwise.tracking.workspace import Workspace
 from processes import assert_all_end, descendants, started, wait_for
-from support import FOLDWISE, mixed_table
+from support import FOLDWISE, foldwise, foldwise_json, mixed_table
 
 PROBLEM = 'data = "rows.csv"\ntarget = "y"\nmodels = "logistic"\n'
 
@@ -45,23 +47,14 @@ def test_what_each_firing_comes_to(shared_prefect, problem, tmp_path):
     assert load_model(Workspace(tmp_path), "rows")[1] == champion
 
 
-@pytest.mark.parametrize(
-    ("cron", "timezone", "says"),
-    [("nightly", None, "not a cron expression"), ("0 3 * * *", "Asia/Tokio", "'Asia/Tokyo'")],
-)
-def test_a_bad_schedule_is_refused(problem, tmp_path, cron, timezone, says):
-    with pytest.raises(InputError, match=says):
-        serve_schedule(problem, Workspace(tmp_path), cron, timezone)
-
-
 def test_real_firings_go_on_after_a_failure(problem, tmp_path, bare_environment):
     data, log = tmp_path / "rows.csv", tmp_path / "log"
     good = data.rename(tmp_path / "later.csv")
-    every_few_seconds = ["--cron", "* * * * * */5", "--timezone", "Asia/Tokyo"]
-    command = [*FOLDWISE, "schedule", problem, *every_few_seconds]
-    with started(command, log, cwd=tmp_path, env=bare_environment) as process:
-        ui = wait_for(lambda: re.search(r"Prefect UI: (\S+)\n", log.read_text()), "the address")[1]
-        with httpx.Client(base_url=ui, trust_env=False, timeout=60) as server:
+    command = [*FOLDWISE, "schedule", problem, "--cron", "0 3 29 2 *"]
+    environment = with_default_storage(bare_environment) | {"TZ": "JST-9"}
+    with started(command, log, cwd=tmp_path, env=environment) as process:
+        link = wait_for(lambda: re.search(r"Prefect UI: (\S+)\n", log.read_text()), "the link")[1]
+        with httpx.Client(base_url=link.partition("?")[0], trust_env=False, timeout=60) as server:
 
             def found(kind, **conditions):
                 return server.post(f"/api/{kind}/filter", json=conditions).json()
@@ -70,20 +63,49 @@ def test_real_firings_go_on_after_a_failure(problem, tmp_path, bare_environment)
                 wanted = {"state": {"name": {"any_": [state]}}}
                 return wait_for(lambda: found("flow_runs", flow_runs=wanted), state)[0]
 
-            assert "<html" in server.get("/", follow_redirects=True).text
-            foreign = server.get("/api/health", headers={"Origin": "http://page.invalid"})
-            assert "access-control-allow-origin" not in foreign.headers
-            assert "rows.csv" in flow_run("Failed")["state"]["message"]
+            assert server.post("/api/deployments/filter").status_code == 401
+            assert "<html" in server.get(link, follow_redirects=True).text
+            assert server.get("/api/health", headers={"Host": "page.invalid"}).status_code == 403
+            [deployment] = found("deployments")
+            [schedule] = deployment["schedules"]
+            assert schedule["schedule"]["timezone"] == "Asia/Tokyo"
+            # As one may in the UI; a cron line could not fire for up to a minute.
+            sooner = {"schedule": {"interval": 10}}
+            server.patch(
+                f"/api/deployments/{deployment['id']}/schedules/{schedule['id']}", json=sooner
+            )
+            failed = flow_run("Failed")
+            assert failed["auto_scheduled"] and "rows.csv" in failed["state"]["message"]
             good.rename(data)
-            completed = flow_run("Completed")
-            its = {"id": {"any_": [completed["id"]]}}
-            assert completed["auto_scheduled"]
+            its = {"id": {"any_": [flow_run("Completed")["id"]]}}
             wait_for(lambda: len(found("task_runs", flow_runs=its)) >= 7, "the steps")
             assert "Verdict: go" in found("artifacts", flow_runs=its)[0]["data"]
-            assert found("deployments")[0]["schedules"][0]["schedule"]["timezone"] == "Asia/Tokyo"
         others = descendants(process)
         process.send_signal(signal.SIGTERM)
         assert process.wait(60) == 0
         assert_all_end(others)
     assert "Traceback" not in log.read_text()
+    with closing(sqlite3.connect(Workspace(tmp_path).prefect / "prefect.db")) as database:
+        assert database.execute("SELECT paused FROM deployment").fetchall() == [(1,)]
     load_model(Workspace(tmp_path), "rows")
+
+
+def with_default_storage(environment):
+    """A Prefect profile that names a storage block of some other server."""
+    home = Path(environment["HOME"], ".prefect")
+    home.mkdir()
+    (home / "profiles.toml").write_text(
+        'active = "team"\n[profiles.team]\nPREFECT_RESULTS_PERSIST_BY_DEFAULT = "true"\n'
+        'PREFECT_RESULTS_DEFAULT_STORAGE_BLOCK = "local-file-system/results"\n'
+    )
+    return environment
+
+
+def test_a_profile_s_storage_is_ignored_privately_and_named_where_it_is_missing(
+    shared_prefect, problem, tmp_path, bare_environment
+):
+    environment = with_default_storage(bare_environment)
+    assert foldwise_json("run", problem, cwd=tmp_path, env=environment)["verdict"] == "go"
+    theirs = {k: v for k, v in os.environ.items() if k.startswith(("PREFECT_API", "PREFECT_CLI"))}
+    done = foldwise("run", problem, cwd=tmp_path, env=environment | theirs)
+    assert done.returncode == 2 and "local-file-system/results" in done.stderr

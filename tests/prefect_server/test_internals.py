@@ -11,6 +11,7 @@ from foldwise.prefect_server import import_prefect, internals
 import_prefect()
 
 USED = {
+    "prefect._vendor.croniter:croniter.get_next": internals.next_firing,
     "prefect.context:GLOBAL_SETTINGS_CONTEXT.profile": internals.reload_settings,
     "prefect.events.worker:EventsWorker.drain_all": internals.send_what_is_queued,
     "prefect.logging.handlers:APILogWorker.drain_all": internals.send_what_is_queued,

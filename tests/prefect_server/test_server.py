@@ -1,9 +1,13 @@
 import json
 import sqlite3
+import stat
 import subprocess
 import sys
 from contextlib import closing
 
+import httpx
+
+from foldwise.prefect_server import private_server
 from foldwise.tracking.workspace import Workspace
 from processes import dead_port, names_in
 
@@ -66,3 +70,15 @@ def test_importing_keeps_the_variables_that_the_user_set(bare_environment):
     show = "import foldwise, os; print(*map(os.getenv, ['DO_NOT_TRACK', 'GX_ANALYTICS_ENABLED']))"
     bare_environment.pop("GX_ANALYTICS_ENABLED", None)
     assert python(show, env=bare_environment | {"DO_NOT_TRACK": "0"}) == "0 false\n"
+
+
+def test_the_private_server_lets_in_only_who_can_read_its_secret(shared_prefect):
+    server = private_server(shared_prefect)
+    with httpx.Client(base_url=shared_prefect, trust_env=False, timeout=120) as client:
+        client.headers["Authorization"] = f"Bearer {server.secret}"
+        assert client.post("/flows/filter").status_code == 200
+        assert client.post("/flows/filter", headers={"Host": "page.invalid"}).status_code == 403
+        del client.headers["Authorization"]
+        assert client.post("/flows/filter").status_code == 401
+    assert server.secret_file.read_text() == server.secret
+    assert stat.S_IMODE(server.secret_file.stat().st_mode) == 0o600

@@ -1,4 +1,4 @@
-"""`foldwise schedule`: serve a problem file as a Prefect deployment until stopped."""
+"""`foldwise schedule`: serve a problem file until stopped, or deploy it to a work pool."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -18,6 +18,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--port", type=int, default=0, help="of the private Prefect server (default: a free one)"
     )
+    parser.add_argument(
+        "--work-pool",
+        metavar="NAME",
+        help="leave the runs to this Prefect pool's workers, and exit",
+    )
 
 
 def execute(options: Namespace) -> Outcome:
@@ -30,8 +35,14 @@ def execute(options: Namespace) -> Outcome:
         )
     problem = Problem.from_file(options.problem)
     workspace = Workspace(options.workspace or problem.workspace)
+    arguments = options.problem, workspace, options.cron, options.timezone
+    if options.work_pool:
+        from foldwise.flows.deployments import deploy_schedule
+
+        deployments = deploy_schedule(*arguments, options.work_pool)
+        return Outcome({"deployments": deployments}, f"Deployed to the pool '{options.work_pool}'.")
     with prefect_server(workspace, ui_port=options.port):
         from foldwise.flows.deployments import serve_schedule
 
-        deployments = serve_schedule(options.problem, workspace, options.cron, options.timezone)
+        deployments = serve_schedule(*arguments)
     return Outcome({"deployments": deployments}, "Stopped. The schedule is paused.")

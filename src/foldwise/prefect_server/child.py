@@ -11,17 +11,20 @@ import socket
 import sys
 import threading
 import time
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from select import select
 from typing import Any
 
+from foldwise.core.access import Guard, secret_file
 from foldwise.core.errors import InputError
-from foldwise.prefect_server import SECONDS_TO_STOP, internals
+from foldwise.prefect_server import internals
+from foldwise.prefect_server.private import SECONDS_TO_STOP, SECRET_VARIABLE, secret_path
 from foldwise.tracking.workspace import Workspace
 
 
 def main(workspace: Workspace, listener: socket.socket, full: bool) -> None:
     """A `full` server also runs the scheduler and the other services, and shows the UI."""
+    secret, files = os.environ.pop(SECRET_VARIABLE), ExitStack()
     in_use, parent_left = threading.Event(), threading.Event()
 
     def watch_parent() -> None:
@@ -36,7 +39,10 @@ def main(workspace: Workspace, listener: socket.socket, full: bool) -> None:
 
         app = internals.server_app(full)
         config = uvicorn.Config(
-            app, lifespan="on" if full else "off", log_config=None, timeout_graceful_shutdown=1
+            Guard(app, secret),
+            lifespan="on" if full else "off",
+            log_config=None,
+            timeout_graceful_shutdown=1,
         )
         config.load()
         await _build_routes(app)
@@ -44,7 +50,8 @@ def main(workspace: Workspace, listener: socket.socket, full: bool) -> None:
         in_use.set()
         workspace.prepare()
         with workspace.explaining_faults(), workspace.lock("prefect"):
-            workspace.prefect.mkdir(exist_ok=True)
+            port = listener.getsockname()[1]
+            files.enter_context(secret_file(secret_path(workspace, port), secret))
             await internals.migrate_database()
         gc.freeze()
         gc.enable()
@@ -61,7 +68,8 @@ def main(workspace: Workspace, listener: socket.socket, full: bool) -> None:
     threading.Thread(target=watch_parent, daemon=True).start()
     gc.disable()  # starting up makes little garbage, and looking for it doubles the time
     try:
-        asyncio.new_event_loop().run_until_complete(serve())
+        with files:
+            asyncio.new_event_loop().run_until_complete(serve())
     except Exception as error:  # noqa: BLE001 - shown here; the parent explains the lost connection
         cause = error.problem if isinstance(error, InputError) else str(error).partition("\n")[0]
         print(f"The private Prefect server failed: {cause}", file=sys.stderr, flush=True)

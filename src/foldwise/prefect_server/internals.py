@@ -6,8 +6,11 @@ tests/prefect_server/test_internals.py names the one that another version of Pre
 import asyncio
 import sys
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 
 def reload_settings() -> None:
@@ -24,8 +27,9 @@ def send_what_is_queued() -> None:
         from prefect.events.worker import EventsWorker
         from prefect.logging.handlers import APILogWorker
 
-        for worker in (EventsWorker, APILogWorker):
-            worker.drain_all(timeout=5)
+        # On a thread with an event loop, as in a notebook, they would return without waiting.
+        with ThreadPoolExecutor() as threads:
+            list(threads.map(lambda w: w.drain_all(timeout=5), (EventsWorker, APILogWorker)))
 
 
 def abandon_tasks(runner: Any) -> None:
@@ -33,6 +37,16 @@ def abandon_tasks(runner: Any) -> None:
     if runner._executor:
         runner._executor.shutdown(wait=False, cancel_futures=True)
         runner._executor = None
+
+
+def next_firing(cron: str, timezone: str) -> datetime | None:
+    """When Prefect's scheduler would next fire a valid cron line, if ever."""
+    from prefect._vendor.croniter.croniter import CroniterBadDateError, croniter
+
+    try:
+        return croniter(cron, datetime.now(ZoneInfo(timezone))).get_next(datetime)  # type: ignore
+    except CroniterBadDateError:
+        return None
 
 
 def server_app(full: bool) -> Any:
