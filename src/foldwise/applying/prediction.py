@@ -15,7 +15,7 @@ from foldwise.core.stopwatch import progress
 from foldwise.reading import ReadOptions, read_batches
 from foldwise.reading.writing import table_writer
 from foldwise.runtime.model import Model, SupervisedModel
-from foldwise.steps.preprocessing.validation import SuiteCheck
+from foldwise.steps.preprocessing.validation import NewRowSuite, SuiteCheck
 
 ROWS_BETWEEN_REPORTS = 500_000
 
@@ -52,9 +52,10 @@ def predict_file(
 
     `output` may be neither `data` nor one of the files in `also_spare`.
     """
-    suite, drift = SuiteCheck(model.suite), DriftCheck(model.reference)
+    expected = NewRowSuite(model.suite.get("expectations", []))
+    suite, drift = SuiteCheck(expected), DriftCheck(model.reference)
     scorecard = Scorecard(model) if isinstance(model, SupervisedModel) else None
-    wanted = {spec.name: spec for spec in suite.constrained_columns}
+    wanted = {spec.name: spec for spec in expected.columns}
     if scorecard:
         wanted[scorecard.target.name] = scorecard.target.spec
     needed = {spec.name for spec in model.columns}
@@ -67,7 +68,7 @@ def predict_file(
             written = batch.as_written()
             renamed = names_that_give_way(written, added)
             write(pd.concat([written.rename(columns=renamed), added], axis=1))
-            suite.add(batch.typed)
+            suite.add(batch.typed, batch.raw)
             drift.add(batch.typed)
             if scorecard:
                 scorecard.add(batch, added)

@@ -10,13 +10,15 @@ from foldwise.reading import ReadOptions, read_table
 from foldwise.runtime.cells import ColumnSpec
 from foldwise.steps.preprocessing.validation import (
     BrokenConstraint,
+    NewRowSuite,
     SuiteCheck,
     enforce_constraints,
     load_great_expectations,
     validate_training,
 )
+from foldwise.steps.preprocessing.validation.breaches import Breaches
 from foldwise.steps.preprocessing.validation.engine import run_expectations
-from foldwise.steps.preprocessing.validation.new_rows import DEPARTURES
+from foldwise.steps.preprocessing.validation.training import derive_suite, required_expectations
 from support import mixed_table
 
 
@@ -80,6 +82,23 @@ def test_the_stored_suite_is_one_that_great_expectations_opens(table):
     suite = load_great_expectations().ExpectationSuite(**stored)
     assert validation.result["success"]
     assert len(suite.expectations) == len(validation.result["results"]) > 5
+    result = json.loads(json.dumps(validation.result, allow_nan=False))
+    results = load_great_expectations().core.expectation_validation_result
+    loaded = results.ExpectationSuiteValidationResultSchema().load(result)
+    assert (loaded.suite_name, loaded.results[0].expectation_config.kwargs["column"]) == (
+        results.ExpectationSuiteValidationResult(**result).suite_name,
+        "age",
+    )
+
+
+def test_an_upper_bound_of_a_day_includes_all_of_it():
+    table = read_table(
+        pd.DataFrame({"at": ["2024-12-30 08:00", "2024-12-31 23:59"]}), ReadOptions()
+    )
+    enforce_constraints(table.typed, table.columns, {"at": Constraint(max="2024-12-31")})
+    for bound in ("2024-12-30", "2024-12-31T00:00"):
+        with pytest.raises(BrokenConstraint, match="in 1 row"):
+            enforce_constraints(table.typed, table.columns, {"at": Constraint(max=bound)})
 
 
 @pytest.mark.parametrize("name", ["a", "7", 'x[0]{"k":1},%', "価格 (円)", "$a"])
@@ -107,9 +126,10 @@ def test_the_suite_stays_small_for_many_columns_and_levels():
 def checked(new_batches, **constraints):
     table = read_table(mixed_table(500).assign(ref=np.arange(500.0) + 0.5), ReadOptions())
     features = ["size", "age", "colour"]
-    check = SuiteCheck(validate_training(table.typed, table.columns, constraints, features).suite)
+    suite = validate_training(table.typed, table.columns, constraints, features).suite
+    check = SuiteCheck(NewRowSuite(suite["expectations"]))
     for batch in new_batches:
-        check.add(batch)
+        check.add(batch, batch)
     return {(f.code, *f.columns): f for f in check.findings()}
 
 
@@ -134,22 +154,33 @@ def test_departures_are_counted_over_batches_and_graded_by_their_share():
     assert "3 rows" in found["broken_constraint", "ref"].message
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_no_departure_that_great_expectations_would_see_is_passed_over(seed):
-    table, random = read_table(mixed_table(100), ReadOptions()), np.random.default_rng(seed)
-    suite = validate_training(table.typed, table.columns, {}).suite
-    new = mixed_table(30, seed=seed)
-    for name, odd in (("size", [np.nan, -99, 99]), ("age", [-1, 999]), ("colour", [None, "teal"])):
-        new.loc[random.integers(30), name] = odd[random.integers(len(odd))]
-    check = SuiteCheck(suite)
-    check.add(new)
-    results = run_expectations(suite["expectations"], new)["results"]
-    seen = [
-        (DEPARTURES[expectation["type"]][0], expectation["kwargs"]["column"])
-        for expectation, entry in zip(suite["expectations"], results, strict=True)
-        if entry["result"].get("unexpected_count")
-    ]
-    assert [(finding.code, *finding.columns) for finding in check.findings()] == seen != []
+@pytest.mark.parametrize(("seed", "rows"), [(0, 30), (1, 30), (2, 30), (3, 200), (4, 200)])
+def test_new_rows_are_counted_and_judged_as_great_expectations_does(seed, rows):
+    random = np.random.default_rng(seed)
+
+    def draw(rows):
+        days = pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(9, size=rows), "D")
+        return mixed_table(rows, seed=seed).assign(day=days.as_unit("us"))
+
+    table, new = read_table(draw(100), ReadOptions()), draw(rows)
+    constraints = {
+        "day": Constraint(min="2024-01-02", max="2024-01-07", allowed=["2024-01-03"], unique=True),
+        "age": Constraint(unique=True, not_null=True),
+    }
+    required = required_expectations(table.columns, constraints)
+    suite, _ = derive_suite(table.typed, table.columns, required, ["size", "age", "colour"])
+    odd = {"size": [np.nan, -99, 99], "age": [-1, 999], "colour": [None, "teal"], "day": [None]}
+    for name, cells in odd.items():
+        for row in random.integers(rows, size=rows // 7):
+            new.loc[row, name] = cells[random.integers(len(cells))]
+    expectations = [each for each in suite["expectations"] if "column" in each["kwargs"]]
+    for entry in run_expectations(expectations, new)["results"]:
+        ours = Breaches(entry["expectation_config"])
+        ours.add_values(new[ours.columns[0]])
+        assert (ours.count, ours.fails) == (
+            entry["result"]["unexpected_count"],
+            not entry["success"],
+        )
 
 
 def test_a_callers_own_context_stays_current(table):

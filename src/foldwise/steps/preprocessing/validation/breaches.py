@@ -1,64 +1,157 @@
-"""Which rows break an expectation, said in the user's terms."""
+"""Which rows break an expectation, counted over batches and said in the user's terms.
+
+Great Expectations takes a second to import and 10 ms for each expectation, which a prediction
+cannot afford. So the four kinds that foldwise writes itself are also evaluated here, and a test
+holds the two to the same counts.
+"""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
+from foldwise.core.arrays import Array
 from foldwise.core.errors import listed
-from foldwise.steps.preprocessing.validation.engine import EXAMPLES, Expectation
-from foldwise.steps.preprocessing.validation.suite import BETWEEN, IN_SET, NOT_NULL
+from foldwise.steps.preprocessing.validation.expectations import (
+    BETWEEN,
+    COLUMN_KEYS,
+    EXAMPLES,
+    IN_SET,
+    NOT_NULL,
+    UNIQUE,
+    Expectation,
+    columns_of,
+    is_required,
+    specs_of,
+)
+
+_ARGUMENTS = {
+    NOT_NULL: set(),
+    UNIQUE: set(),
+    BETWEEN: {"min_value", "max_value"},
+    IN_SET: {"value_set"},
+}
+
+
+def is_built_in(expectation: Expectation) -> bool:
+    """Whether `Breaches.add_values` can evaluate it."""
+    kind, kwargs = expectation["type"], expectation["kwargs"]
+    arguments = set(kwargs) - {"column", "mostly"}
+    if kind not in _ARGUMENTS or not arguments <= _ARGUMENTS[kind]:
+        return False
+    # Bounds on text are the library's to judge, or to refuse.
+    bounded = ("number", "boolean", "datetime")
+    return kind != BETWEEN or all(spec.type in bounded for spec in specs_of(expectation))
 
 
 @dataclass
 class Breaches:
-    """A running count for one expectation, with the first examples by row number."""
+    """`count` of the `judged` rows break the expectation; blanks are judged by NOT_NULL alone.
+
+    `observed` is set where an expectation of a whole column or table has failed.
+    """
 
     expectation: Expectation
     count: int = 0
-    examples: dict[int, Any] = field(default_factory=dict)
+    judged: int = 0
+    examples: list[str] = field(default_factory=list)
+    observed: str | None = None
 
     @property
-    def column(self) -> str:
-        return str(self.expectation["kwargs"]["column"])
+    def columns(self) -> list[str]:
+        named = self.expectation["kwargs"].get("column")
+        return columns_of(self.expectation) or ([named] if named else [])
 
     @property
-    def is_constraint(self) -> bool:
-        return bool(self.expectation["meta"]["source"] == "user")
+    def fails(self) -> bool:
+        """Whether more rows break it than its `mostly` allows."""
+        mostly = self.expectation["kwargs"].get("mostly", 1)
+        too_many = self.count and (self.judged - self.count) / self.judged < mostly
+        return bool(too_many) or self.observed is not None
 
-    def add_result(self, result: dict[str, Any], values: pd.Series) -> None:
-        if result["unexpected_count"]:
-            self.add(result["unexpected_count"], values[_among(values, result)])
+    def add_values(self, values: pd.Series) -> None:
+        """Evaluate a built-in expectation."""
+        kind = self.expectation["type"]
+        blank = np.asarray(pd.isna(values.array))
+        broken = blank if kind == NOT_NULL else self._broken(values) & ~blank
+        self.judged += len(blank) - (0 if kind == NOT_NULL else np.count_nonzero(blank))
+        if count := np.count_nonzero(broken):
+            shown = values.iloc[np.flatnonzero(broken)[:EXAMPLES]].items()
+            self._add(
+                int(count),
+                [f"row {row}" + ("" if pd.isna(v) else f" ({_shown(v)})") for row, v in shown],
+            )
 
-    def add(self, count: int, examples: pd.Series) -> None:
+    def _broken(self, values: pd.Series) -> Array:
+        kind, kwargs = self.expectation["type"], self.expectation["kwargs"]
+        if kind == UNIQUE:
+            return np.asarray(values.duplicated(keep=False))
+        is_time = values.dtype.kind == "M"
+        if kind == IN_SET:
+            allowed = kwargs["value_set"]
+            if len(values) < len(allowed) + 50 and not is_time:  # quicker for a few rows
+                return np.array([value not in allowed for value in values.tolist()], dtype=bool)
+            return ~np.asarray(values.isin(np.array(allowed, values.dtype) if is_time else allowed))
+        cells, outside = values.to_numpy(), np.zeros(len(values), dtype=bool)
+        for key, beyond in (("min_value", np.less), ("max_value", np.greater)):
+            if key in kwargs:
+                outside |= beyond(cells, np.datetime64(kwargs[key]) if is_time else kwargs[key])
+        return outside
+
+    def add_entry(self, entry: dict[str, Any]) -> None:
+        """Take over what Great Expectations found."""
+        result = entry["result"]
+        if "unexpected_count" in result:
+            self.judged += result["element_count"] - (result.get("missing_count") or 0)
+            examples = result.get("partial_unexpected_list", [])
+            self._add(result["unexpected_count"], list(map(_shown, examples)))
+        elif not entry["success"]:
+            self.observed = _shown(result.get("observed_value", "otherwise"), 200)
+
+    def merge(self, later: Self) -> None:
+        self.judged += later.judged
+        self._add(later.count, later.examples)
+
+    def _add(self, count: int, examples: list[str]) -> None:
         self.count += count
-        self.examples |= examples.head(EXAMPLES - len(self.examples)).to_dict()
+        self.examples = [*self.examples, *examples][:EXAMPLES]
 
     def __str__(self) -> str:
+        subject = listed(f"'{name}'" for name in self.columns) or "the table"
+        if self.observed is not None:
+            return f"{subject} {self._fault()}: it is {self.observed}"
         rows = "1 row" if self.count == 1 else f"{self.count:,} rows"
-        examples = ", ".join(
-            f"row {row}" + ("" if pd.isna(value) else f" ({_shown(value)})")
-            for row, value in self.examples.items()
-        )
-        return f"'{self.column}' {self._fault()} in {rows}, such as {examples}"
+        return f"{subject} {self._fault()} in {rows}, such as {', '.join(self.examples)}"
 
     def _fault(self) -> str:
         kind, kwargs = self.expectation["type"], self.expectation["kwargs"]
+        if not is_built_in(self.expectation):
+            shown = (f"{k}={v!r:.60}" for k, v in kwargs.items() if k not in COLUMN_KEYS)
+            return f"fails {kind}({', '.join(shown)})"
         if kind == NOT_NULL:
             return "is blank"
         if kind == BETWEEN:
             sides = (("below", "min_value"), ("above", "max_value"))
             return "is " + " or ".join(f"{s} {_shown(kwargs[k])}" for s, k in sides if k in kwargs)
-        if kind == IN_SET and self.is_constraint:
+        if kind == IN_SET and is_required(self.expectation):
             return f"is not one of {listed(map(_shown, kwargs['value_set']))}"
         return "has a value not seen in training" if kind == IN_SET else "repeats a value"
 
 
-def _among(values: pd.Series, result: dict[str, Any]) -> pd.Series:
-    """The rows that hold the result's examples. The library would list every row's index."""
-    examples = pd.Series(result["partial_unexpected_list"], dtype=object)
-    return values.isna() if examples.isna().all() else values.isin(examples.astype(values.dtype))
+def failures(result: dict[str, Any], typed: pd.DataFrame) -> list[Breaches]:
+    """The failed expectations of a result on `typed`, with row numbers where they can be had."""
+    failed = []
+    for entry in (entry for entry in result["results"] if not entry["success"]):
+        failed.append(breaches := Breaches(entry["expectation_config"]))
+        if is_built_in(breaches.expectation):
+            breaches.add_values(typed[breaches.columns[0]])
+        else:
+            breaches.add_entry(entry)
+    return failed
 
 
-def _shown(value: Any) -> str:
-    return f"{value:.10g}" if isinstance(value, float) else f"'{value!s:.40}'"
+def _shown(value: Any, longest: int = 40) -> str:
+    if isinstance(value, int | float):
+        return f"{value:.10g}"
+    return f"{value!s:.{longest}}" if isinstance(value, list) else f"'{value!s:.{longest}}'"

@@ -1,94 +1,137 @@
 """Validation of new rows, batch by batch, against the suite that is stored with a model."""
 
 import gc
-from typing import Any
+from typing import Self
 
-import numpy as np
 import pandas as pd
 
-from foldwise.core.arrays import Array
 from foldwise.core.findings import Finding, Severity
 from foldwise.runtime.cells import ColumnSpec
-from foldwise.steps.preprocessing.validation.breaches import Breaches
-from foldwise.steps.preprocessing.validation.engine import Expectation, run_expectations
-from foldwise.steps.preprocessing.validation.suite import BETWEEN, IN_SET, NOT_NULL, UNIQUE
+from foldwise.steps.preprocessing.validation.breaches import Breaches, is_built_in
+from foldwise.steps.preprocessing.validation.engine import run_expectations
+from foldwise.steps.preprocessing.validation.expectations import (
+    BETWEEN,
+    IN_SET,
+    NOT_NULL,
+    Expectation,
+    columns_of,
+    is_about_table,
+    is_given,
+    is_required,
+    is_row_by_row,
+    specs_of,
+)
 
-# The library leaves each batch in reference cycles, which would pile up over a long file.
-CELLS_BETWEEN_COLLECTIONS = 3_000_000
 DEPARTURES = {
     IN_SET: ("new_category", "The model treats such a value as unknown."),
     BETWEEN: ("out_of_range", "Training saw nothing like it; if it is common, check the unit."),
     NOT_NULL: ("new_blanks", "No training row was blank there; the model fills the blanks in."),
 }
+# Great Expectations leaves each batch in reference cycles, which would pile up over a long file.
+ROWS_WORTH_COLLECTING = 10_000
+
+
+class NewRowSuite:
+    """The expectations that apply to new rows, sorted by how they are evaluated.
+
+    A stored suite's expectations of the table's names and size describe the training table, so
+    they are left out. Those in `given` all apply.
+    """
+
+    def __init__(self, stored: list[Expectation], given: list[Expectation] | None = None) -> None:
+        self.expectations = [each for each in stored if not is_about_table(each)]
+        self.expectations += [each for each in given or [] if each not in self.expectations]
+        self.built_in = [is_built_in(each) for each in self.expectations]
+        self.row_by_row = [is_row_by_row(each) for each in self.expectations]
+        specs = [specs_of(each) for each in self.expectations]
+        self.columns: list[ColumnSpec] = list({s.name: s for of in specs for s in of}.values())
+        self.needs = [
+            [spec.name for spec in of] or columns_of(each)
+            for each, of in zip(self.expectations, specs, strict=True)
+        ]
+
+    @classmethod
+    def for_few_rows(cls, stored: list[Expectation]) -> Self:
+        """Without the expectations of a column's mean and the like, which a request cannot meet."""
+        return cls([each for each in stored if is_built_in(each) or is_row_by_row(each)])
 
 
 class SuiteCheck:
-    """Nothing here stops a prediction: what departs from the suite becomes a finding."""
+    """Nothing here stops a prediction: what departs from the suite becomes a finding.
 
-    def __init__(self, suite: dict[str, Any]) -> None:
-        expectations = suite.get("expectations", [])
-        self._breaches = [Breaches(e) for e in expectations if "column" in e["kwargs"]]
-        self._rows = self._uncollected = 0
-        self._hashes: dict[str, Array] = {}
+    An expectation whose columns the rows lack is passed over. One that compares rows, such as
+    uniqueness or a mean, has its columns held until the end.
+    """
 
-    @property
-    def constrained_columns(self) -> list[ColumnSpec]:
-        specs = {b.column: b.expectation["meta"]["spec"] for b in self._breaches if b.is_constraint}
-        return [ColumnSpec.from_dict(spec) for spec in specs.values()]
+    def __init__(self, suite: NewRowSuite) -> None:
+        self._suite = suite
+        self._breaches = [Breaches(each) for each in suite.expectations]
+        self._held: list[tuple[pd.DataFrame, pd.DataFrame]] = []
+        self._deferred: list[int] = []
+        self._header: list[str] = []
 
-    def add(self, typed: pd.DataFrame) -> None:
-        self._rows += len(typed)
-        doubtful = [
-            breaches
-            for breaches in self._breaches
-            if breaches.column in typed
-            and not _plainly_met(breaches.expectation, typed[breaches.column])
-        ]
-        if not doubtful:
-            return
-        results = run_expectations([b.expectation for b in doubtful], typed)["results"]
-        self._uncollected += len(typed) * len({breaches.column for breaches in doubtful})
-        if self._uncollected > CELLS_BETWEEN_COLLECTIONS:
-            gc.collect()
-            self._uncollected = 0
-        for breaches, entry in zip(doubtful, results, strict=True):
-            values = typed[breaches.column]
-            breaches.add_result(entry["result"], values)
-            if breaches.expectation["type"] == UNIQUE:
-                self._add_repeats_of_earlier_batches(breaches, values.dropna())
+    def add(self, typed: pd.DataFrame, raw: pd.DataFrame) -> None:
+        suite, columns = self._suite, dict(typed.items())
+        for_library, self._deferred = [], []
+        for at, needs in enumerate(suite.needs):
+            if not all(name in columns for name in needs):
+                continue
+            if not suite.row_by_row[at]:
+                self._deferred.append(at)
+            elif suite.built_in[at]:
+                self._breaches[at].add_values(columns[needs[0]])
+            else:
+                for_library.append(self._breaches[at])
+        _ask_library(for_library, typed, raw)
+        if self._deferred:
+            names = list({name: None for at in self._deferred for name in suite.needs[at]})
+            written = [] if all(suite.built_in[at] for at in self._deferred) else names
+            self._held.append((typed[names], raw[written]))
+            self._header = list(raw.columns)
 
-    def _add_repeats_of_earlier_batches(self, breaches: Breaches, values: pd.Series) -> None:
-        hashes = pd.util.hash_pandas_object(values, index=False).to_numpy()
-        earlier = self._hashes.get(breaches.column, np.empty(0, dtype=np.uint64))
-        repeats = np.searchsorted(earlier, hashes, "right") > np.searchsorted(earlier, hashes)
-        repeats &= ~values.duplicated(keep=False).to_numpy()  # Those are counted already.
-        breaches.add(int(repeats.sum()), values[repeats])
-        self._hashes[breaches.column] = np.sort(np.concatenate([earlier, hashes]), kind="stable")
+    def merge(self, later: Self) -> None:
+        for ours, theirs in zip(self._breaches, later._breaches, strict=True):
+            ours.merge(theirs)
+        self._held += later._held
+        self._deferred, self._header = later._deferred, later._header
 
     def findings(self) -> list[Finding]:
-        return [self._finding(breaches) for breaches in self._breaches if breaches.count]
+        if self._held:
+            self._evaluate_held()
+        return [
+            _finding(breaches)
+            for breaches in self._breaches
+            if breaches.fails or (breaches.count and not is_required(breaches.expectation))
+        ]
 
-    def _finding(self, breaches: Breaches) -> Finding:
-        if breaches.is_constraint:
-            message = f"The rows break your constraint: {breaches}."
-            return Finding("broken_constraint", "warning", message, [breaches.column])
-        code, consequence = DEPARTURES[breaches.expectation["type"]]
-        fails = 1 - breaches.count / self._rows < breaches.expectation["kwargs"]["mostly"]
-        severity: Severity = "warning" if fails else "note"
-        return Finding(code, severity, f"{breaches}. {consequence}", [breaches.column])
+    def _evaluate_held(self) -> None:
+        typed, raw = (pd.concat(frames) for frames in zip(*self._held, strict=True))
+        self._held, for_library = [], []
+        for at in self._deferred:
+            if self._suite.built_in[at]:
+                self._breaches[at].add_values(typed[self._suite.needs[at][0]])
+            else:
+                for_library.append(self._breaches[at])
+        if for_library:
+            names = {name: raw.get(name, False) for name in self._header}
+            _ask_library(for_library, typed, pd.DataFrame(names, raw.index))
 
 
-def _plainly_met(expectation: Expectation, values: pd.Series) -> bool:
-    """Whether a glance settles a derived expectation.
+def _ask_library(asked: list[Breaches], typed: pd.DataFrame, raw: pd.DataFrame) -> None:
+    if not asked:
+        return
+    result = run_expectations([breaches.expectation for breaches in asked], typed, raw)
+    for breaches, entry in zip(asked, result["results"], strict=True):
+        breaches.add_entry(entry)
+    if len(typed) >= ROWS_WORTH_COLLECTING:
+        gc.collect()
 
-    Most batches meet all of them, and Great Expectations would take as long to say so as reading,
-    predicting and writing take together. It judges whatever is in doubt, and every constraint.
-    """
-    kind, kwargs = expectation["type"], expectation["kwargs"]
-    if values.empty or expectation["meta"]["source"] == "user":
-        return bool(values.empty)
-    if kind == BETWEEN:
-        return not (values.min() < kwargs["min_value"] or values.max() > kwargs["max_value"])
-    if kind == IN_SET:
-        return set(values.dropna().unique()).issubset(kwargs["value_set"])
-    return kind == NOT_NULL and not values.hasnans
+
+def _finding(breaches: Breaches) -> Finding:
+    if is_required(breaches.expectation):
+        broken = "suite" if is_given(breaches.expectation) else "constraint"
+        message = f"The rows break your {broken}: {breaches}."
+        return Finding("broken_constraint", "warning", message, breaches.columns)
+    code, consequence = DEPARTURES[breaches.expectation["type"]]
+    severity: Severity = "warning" if breaches.fails else "note"
+    return Finding(code, severity, f"{breaches}. {consequence}", breaches.columns)

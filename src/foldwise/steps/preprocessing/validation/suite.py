@@ -1,5 +1,6 @@
-"""The expectations, as plain JSON: those that the training rows suggest, and the user's own."""
+"""The expectations that the training rows suggest, and those of the user's constraints."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
@@ -8,14 +9,16 @@ import pandas as pd
 
 from foldwise.core.errors import InputError, listed
 from foldwise.core.model_options import Constraint
+from foldwise.core.shell import command
 from foldwise.runtime.cells import ColumnSpec, typed_rows
-from foldwise.steps.preprocessing.validation.engine import Expectation
-
-NOT_NULL = "expect_column_values_to_not_be_null"
-BETWEEN = "expect_column_values_to_be_between"
-IN_SET = "expect_column_values_to_be_in_set"
-UNIQUE = "expect_column_values_to_be_unique"
-HAS_ROWS = "expect_table_row_count_to_be_between"
+from foldwise.steps.preprocessing.validation.expectations import (
+    BETWEEN,
+    HAS_ROWS,
+    IN_SET,
+    NOT_NULL,
+    UNIQUE,
+    Expectation,
+)
 
 MOST_LEVELS = 1_000
 # The share of new rows that may depart from a derived expectation before it fails.
@@ -67,7 +70,8 @@ def user_expectations(spec: ColumnSpec, constraint: Constraint) -> Iterator[Expe
     if constraint.unique:
         yield expect(UNIQUE)
     given = {"min_value": constraint.min, "max_value": constraint.max}
-    if bounds := {key: _bound(value, spec) for key, value in given.items() if value is not None}:
+    given = {key: value for key, value in given.items() if value is not None}
+    if bounds := {key: bound_for(value, spec, key == "max_value") for key, value in given.items()}:
         if len(bounds) == 2 and bounds["min_value"] > bounds["max_value"]:
             raise InputError(f"The constraint on '{spec.name}' has min above max.", "Swap them.")
         yield expect(BETWEEN, **bounds)
@@ -75,16 +79,21 @@ def user_expectations(spec: ColumnSpec, constraint: Constraint) -> Iterator[Expe
         yield expect(IN_SET, value_set=_allowed(constraint.allowed, spec))
 
 
-def _bound(value: float | str, spec: ColumnSpec) -> Any:
+def bound_for(value: float | str, spec: ColumnSpec, to_end_of_day: bool) -> Any:
+    """A number, or a moment in ISO form. An upper bound that names only a day includes that day."""
     if spec.type not in ("number", "boolean", "datetime", "empty"):
+        retyping = command("--type", f"{spec.name}=number")
         raise InputError(
             f"'{spec.name}' has a min or max constraint, but it is read as {spec.type}.",
-            f"List its values under 'allowed', or set its type: --type '{spec.name}=number'.",
+            f"List its values under 'allowed', or set its type: {retyping}.",
         )
     if spec.type == "datetime":
         bound = pd.to_datetime(str(value), format="ISO8601", errors="coerce")
         if pd.notna(bound):
-            return bound.tz_localize(None).isoformat()
+            if to_end_of_day and re.fullmatch(r"\d{4}-?\d\d-?\d\d", str(value).strip()):
+                bound += pd.Timedelta(days=1, microseconds=-1)
+            # Through the reader, which knows the zone that the column is kept in.
+            return values_for([bound.isoformat()], spec)[0] or bound.tz_localize(None).isoformat()
     elif abs(bound := float(pd.to_numeric(value, errors="coerce"))) < float("inf"):
         return bound
     raise InputError(
@@ -93,17 +102,21 @@ def _bound(value: float | str, spec: ColumnSpec) -> Any:
     )
 
 
-def _allowed(values: list[bool | float | str], spec: ColumnSpec) -> list[Any]:
-    """The values as the reader would give them, had they been cells of the column."""
+def values_for(values: list[Any], spec: ColumnSpec) -> list[Any]:
+    """The values as the reader would give them, had they been cells of the column; else None."""
     cells = [int(v) if isinstance(v, float) and v.is_integer() else v for v in values]
-    typed = [typed_rows(pd.DataFrame({spec.name: [cell]}), [spec]).iloc[0, 0] for cell in cells]
-    unfit = [repr(cell) for cell, value in zip(cells, typed, strict=True) if pd.isna(value)]
+    typed = typed_rows(pd.DataFrame({spec.name: pd.Series(cells, dtype=object)}), [spec])[spec.name]
+    plain = pd.Timestamp.isoformat if spec.type == "datetime" else lambda value: value
+    return [None if pd.isna(value) else plain(value) for value in typed.tolist()]
+
+
+def _allowed(values: list[bool | float | str], spec: ColumnSpec) -> list[Any]:
+    typed = values_for(values, spec)
+    unfit = [repr(given) for given, value in zip(values, typed, strict=True) if value is None]
     if unfit or not typed:
         raise InputError(
             f"'{spec.name}' is read as {spec.type}, so these cannot be its allowed values: "
             f"{listed(unfit) or 'an empty list'}.",
             "List values as the column holds them. Blanks are allowed unless not_null is set.",
         )
-    if spec.type == "datetime":
-        return [value.isoformat() for value in typed]
-    return [value if isinstance(value, str) else float(value) for value in typed]
+    return typed
