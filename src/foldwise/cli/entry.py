@@ -16,8 +16,8 @@ from typing import NoReturn
 
 from foldwise import __version__
 from foldwise.cli.outcome import Outcome
+from foldwise.cli.progress import showing_progress
 from foldwise.core.errors import InputError
-from foldwise.core.stopwatch import progress
 
 COMMANDS = {
     "run": "take a table to a tracked model and a go/no-go verdict",
@@ -68,14 +68,6 @@ def build_parser(chosen: str | None) -> Parser:
     return parser
 
 
-def show_progress_only() -> None:
-    handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(PlainFormatter())
-    progress.handlers, progress.propagate = [handler], False
-    progress.setLevel(logging.INFO)
-    warnings.simplefilter("ignore")
-
-
 def outcome_of(arguments: list[str]) -> Outcome:
     try:
         options = build_parser(arguments[0] if arguments else None).parse_args(arguments)
@@ -99,8 +91,9 @@ def main() -> NoReturn:
     arguments = sys.argv[1:] or ["--help"]
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    show_progress_only()
-    outcome = outcome_of(arguments)
+    warnings.simplefilter("ignore")
+    with showing_progress(PlainFormatter()):
+        outcome = outcome_of(arguments)
     if "--json" in arguments:
         print(json.dumps(outcome.data, allow_nan=False))
     elif outcome.text:

@@ -7,7 +7,7 @@ from typing import Any
 from foldwise.cli.text import finding_lines, table_lines
 from foldwise.core.metrics import METRICS
 from foldwise.core.wording import as_text, number, shortened
-from foldwise.result import RunResult
+from foldwise.result import Promotion, RunResult
 from foldwise.steps.selection.leaderboard import BLEND
 
 MOST_LINES, MOST_FINDINGS, WIDTH = 7, 4, 100
@@ -69,6 +69,11 @@ def _scores(result: RunResult) -> list[str]:
         _wrapped(", ".join(others)),
         *map(_wrapped, result.decisions),
     ]
+    if other := result.other_use:
+        rivals = ", ".join(f"{name} {number(score)}" for name, score in other["rivals"].items())
+        lines.append(_wrapped(f"For {other['audience']}: {number(other['value'])}; {rivals}"))
+    if result.split["kind"] != "random" or result.other_use:
+        lines.append(_wrapped(f"Split: {result.split['reason']}"))
     if result.refit:
         lines.append("  These are the evaluated model's scores; its refit on all rows is shipped.")
     return lines
@@ -79,12 +84,27 @@ def _verdict(result: RunResult) -> list[str]:
     size = f"{number(result.model_bytes / 1e6, 2)} MB"
     return [
         f"Verdict: {result.verdict.upper()}",
+        _wrapped(result.summary),
         *map(_wrapped, [*result.reasons, *(f"Try: {advice}" for advice in result.advice)]),
-        _wrapped(result.promotion.reason),
+        "",
+        *_promotion(result.promotion),
         "",
         f"Model:  {result.model_uri} ({size}, {number(result.microseconds_per_row, 2)} µs a row)",
         f"Report: {report}",
     ]
+
+
+def _promotion(promotion: Promotion) -> list[str]:
+    lines = [promotion.headline, _wrapped(promotion.reason)]
+    if promotion.command:
+        lines.append(f"  To use this model all the same: {promotion.command}")
+    if promotion.holdout_looks > 1:
+        looks = (
+            f"{promotion.holdout_looks:,} runs have now been scored on this hold-out. To choose "
+            "among runs without wearing it out, use foldwise compare."
+        )
+        lines.append(_wrapped(looks))
+    return lines
 
 
 def _wrapped(text: str) -> str:

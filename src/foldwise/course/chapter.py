@@ -14,7 +14,8 @@ from threadpoolctl import threadpool_limits
 
 from foldwise.core.errors import InputError, unknown_name
 from foldwise.course.data import content_hash
-from foldwise.course.lesson import Check, Lesson, Parameters, Published, in_a_frame
+from foldwise.course.lesson import Check, Lesson, Parameters, Published
+from foldwise.result import page_in_notebook
 
 S = TypeVar("S", bound=Parameters)
 
@@ -94,5 +95,8 @@ class ChapterResult:
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
+    def __repr__(self) -> str:
+        return f"<ChapterResult {self.chapter}: {self.standing}>"
+
     def _repr_html_(self) -> str:
-        return in_a_frame(Path(self.report).read_text(encoding="utf-8"))
+        return page_in_notebook(Path(self.report).read_text(encoding="utf-8"))

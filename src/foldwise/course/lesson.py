@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from html import escape
 from typing import Any
 
 import pandas as pd
@@ -12,6 +11,7 @@ from foldwise.core.options import CheckedOptions
 from foldwise.core.wording import number
 from foldwise.report import Callout, Facts, Note, Page, Section, Table, Tag, render_page
 from foldwise.report.blocks import Block
+from foldwise.result import page_in_notebook
 
 SEED: Any = Field(0, ge=0, lt=2**31, description="seed of whatever is drawn at random")
 
@@ -108,7 +108,7 @@ class Lesson:
         return render_page(page)
 
     def _repr_html_(self) -> str:
-        return in_a_frame(self.html())
+        return page_in_notebook(self.html())
 
     def _results(self) -> Section:
         tags = {True: Tag("matches", "good"), False: Tag("differs", "bad")}
@@ -133,8 +133,3 @@ class Lesson:
             Note("The command saves the data beside this page. Edit it and pass it with --data."),
         ]
         return Section("Results", blocks)
-
-
-def in_a_frame(html: str) -> str:
-    """A page for a notebook, framed so that its styles do not reach the notebook's own."""
-    return f'<iframe sandbox srcdoc="{escape(html)}" width="100%" height="800"></iframe>'

@@ -1,10 +1,12 @@
 """What an exploration gives back."""
 
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 from foldwise.core.findings import Finding
 from foldwise.exploration.profiles import Profile
+from foldwise.result import page_in_notebook
 
 
 @dataclass(frozen=True)
@@ -34,3 +36,9 @@ class ExploreResult:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    def __repr__(self) -> str:
+        return f"<ExploreResult {self.name}: {self.rows:,} rows in {self.clusters} clusters>"
+
+    def _repr_html_(self) -> str:
+        return page_in_notebook(Path(self.report).read_text(encoding="utf-8"))
