@@ -1,6 +1,6 @@
 """Typed rows as plain arrays, made once and shared by every encoder and fold."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from threading import Lock
@@ -59,6 +59,21 @@ class Columnar:
 
     def take(self, rows: Any) -> Self:
         return replace(self, numbers=self.numbers[rows], codes=self.codes[rows])
+
+    def cells(self, name: str) -> NDArray[Any]:
+        """A column as numbers, a date as days, or a labelled column as its text."""
+        if name in self.labelled:
+            return np.asarray(self.values[self.codes[:, self.labelled.index(name)]])
+        return self.numbers[:, self.sources.index((name,))]
+
+    def blanking(self, names: Collection[str]) -> Self:
+        """The rows with these columns blank, so that nothing is learned from them."""
+        if not names:
+            return self
+        of_numbers = [any(name in names for name in sources) for sources in self.sources]
+        blanks = np.array(self.starts[1:], dtype=np.int32) - 1
+        codes = np.where([name in names for name in self.labelled], blanks, self.codes)
+        return replace(self, numbers=np.where(of_numbers, np.nan, self.numbers), codes=codes)
 
     def levels(self, column: int) -> tuple[NDArray[Any], NDArray[Any]]:
         """One column's values, and each row's position among them."""

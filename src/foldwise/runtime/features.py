@@ -42,7 +42,8 @@ class Encoder:
     of each class; of two classes, means are about the `positive` one.
 
     A column in `monotone`, with its direction, gives one feature, which never falls as the column
-    rises; `directions_` holds that direction there, and 0 elsewhere.
+    rises; `directions_` holds that direction there, and 0 elsewhere. The `hidden` columns reach
+    the model only through derived ones.
 
     Output column j equals (its value - centres_[j]) / scales_[j].
     """
@@ -57,6 +58,7 @@ class Encoder:
     target_names: tuple[str, ...] = ()
     positive: int | None = None
     monotone: tuple[tuple[str, int], ...] = ()
+    hidden: tuple[str, ...] = ()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Also converts an encoder of format 1."""
@@ -85,8 +87,9 @@ class Encoder:
         self.parts_ = []
         blocks: dict[bool, list[Matrix]] = {True: [np.empty((len(rows), 0))], False: []}
         features: dict[bool, list[Feature]] = {True: [], False: []}
+        shown = rows.blanking(self.hidden)
         for part in self._unfitted_parts(rows):
-            block, named = part.fit_transform(rows, targets)
+            block, named = part.fit_transform(rows if part.reads_hidden else shown, targets)
             if named:
                 self.parts_.append(part)
                 blocks[part.gives_measures].append(block)
@@ -182,9 +185,8 @@ class Encoder:
         )
 
     def _direction(self, feature: Feature) -> int:
-        column = feature.sources[0]
-        is_plain = feature.name in (column, f"{column} (days)")
-        return dict(self.monotone).get(column, 0) if is_plain else 0
+        signs = (sign for name, sign in self.monotone if feature.name in (name, f"{name} (days)"))
+        return next(signs, 0)
 
     def _learn_measures(self, measures: Matrix, weight: Matrix, allowed: Matrix) -> None:
         blank = np.isnan(measures)
@@ -221,19 +223,25 @@ class Encoder:
 
     def _name_outputs(self, measures: list[Feature], indicators: list[Feature]) -> None:
         outputs = [measures[j] for j in self.varying_]
-        blanks = [measures[j].sources for j in self.flagged_]
-        outputs += [Feature(f"{' or '.join(of)} is blank", of) for of in blanks] + indicators
+        for name, of in (measures[j] for j in self.flagged_):
+            outputs.append(
+                Feature(f"{of[0] if name.startswith(f'{of[0]} (') else name} is blank", of)
+            )
+        outputs += indicators
         # With nothing that varies, one column of zeros lets an estimator fit its intercept.
         outputs = outputs or [Feature("nothing", (self.columns[0].name,))]
+        self._describe(outputs)
+        rest = len(outputs) - len(self.varying_)
+        self.centres_ = np.append(self.means_, np.zeros(rest))
+        self.scales_ = np.append(self.deviations_, np.ones(rest))
+
+    def _describe(self, outputs: list[Feature]) -> None:
         position = {spec.name: j for j, spec in enumerate(self.columns)}
         # One string and one array store far quicker than thousands of list items.
         self.joined_names_ = "\0".join(name.replace("\0", " ") for name, _ in outputs)
         links = [(j, position[name]) for j, (_, of) in enumerate(outputs) for name in of]
         self.sources_ = np.array(links).T
         self.directions_ = np.array([self._direction(feature) for feature in outputs])
-        rest = len(outputs) - len(self.varying_)
-        self.centres_ = np.append(self.means_, np.zeros(rest))
-        self.scales_ = np.append(self.deviations_, np.ones(rest))
 
     def _assembled(self, measures: Matrix, indicators: list[Matrix]) -> Matrix:
         filled = self._filled(measures)

@@ -60,6 +60,8 @@ class ColumnEncoder(ABC):
     """
 
     gives_measures: ClassVar[bool] = True
+    # Whether it may learn from columns that are otherwise hidden from the model.
+    reads_hidden: ClassVar[bool] = False
 
     @abstractmethod
     def fit_transform(self, rows: Columnar, targets: Targets) -> tuple[Matrix, list[Feature]]:
