@@ -1,10 +1,14 @@
 """Step 7: the one reading of the hold-out."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from foldwise.core.findings import Finding
 from foldwise.core.metrics import Answers, metric_named, metrics_for
 from foldwise.core.metrics.cost import error_cost
+from foldwise.core.training import Training
+from foldwise.core.wording import number
 from foldwise.runtime.model import SupervisedModel
 from foldwise.steps.data.dataset import Dataset
 from foldwise.steps.evaluation.comparison import Scorer
@@ -15,7 +19,7 @@ from foldwise.steps.evaluation.importance import permutation_importance
 from foldwise.steps.evaluation.predicted import Predicted
 from foldwise.steps.evaluation.requirements import check_requirements
 from foldwise.steps.evaluation.results import Evaluation, Measurements
-from foldwise.steps.evaluation.rivals import constant_answers, plain_rivals, rule_answers
+from foldwise.steps.evaluation.rivals import plain_rivals, previous_step, rule_answers
 from foldwise.steps.evaluation.summary import plain_summary
 from foldwise.steps.evaluation.totals import totals_of
 from foldwise.steps.evaluation.verdict import decide
@@ -36,8 +40,6 @@ def evaluate(
     held = Predicted.held_out(model, training, dataset.holdout)
     folds = Predicted.out_of_fold(model, training, leaderboard)
     rivals = plain_rivals(training, held.rows)
-    if not training.metric.objective.estimates_mean:
-        rivals.setdefault("median", constant_answers(training, held.rows, median=True))
     rule = rule_answers(dataset.rule, training, held.rows) if dataset.rule else None
 
     required = [wanted.metric.name for wanted in requirements_of(options, model.task)]
@@ -63,7 +65,7 @@ def evaluate(
         totals=totals,
         total=total,
     )
-    own = [*fit_findings(training, leaderboard), *gaps]
+    own = [*fit_findings(training, leaderboard), *_previous_step_wins(training, held), *gaps]
     verdict, reasons, advice = decide(measured, training, [*findings, *own])
     return Evaluation(
         **vars(measured),
@@ -73,6 +75,21 @@ def evaluate(
         reasons=reasons,
         advice=advice,
     )
+
+
+def _previous_step_wins(training: Training, held: Predicted) -> Iterator[Finding]:
+    """The step before is no fair rival, as the model is not shown it; a forecast would be."""
+    if (previous := previous_step(training, held.rows)) is None:
+        return
+    metric = training.metric.proper
+    ours, theirs = metric.score(held.answers), metric.score(previous)
+    if metric.loss(theirs) < metric.loss(ours):
+        message = (
+            f"The previous step's value would beat the model: {metric.title} {number(theirs)} "
+            f"against {number(ours)}. If that value is known when you predict, use it"
+        )
+        message += "." if training.target.classes else ", or forecast from it with --horizon 1."
+        yield Finding("previous_step_wins", "warning", message, [training.target.name])
 
 
 def _confusion(answers: Answers, classes: int) -> list[list[int]] | None:

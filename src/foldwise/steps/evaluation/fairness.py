@@ -121,18 +121,20 @@ def _least_excess(first: Mean, second: Mean, level: float) -> float:
 def _gap_findings(column: str, means: dict[GroupRate, dict[str, Mean]]) -> list[Finding]:
     """Name each rate's clearest gap. Where groups are treated alike, 5% of columns get one."""
     level = 1 - 0.05 / max(sum(len(_pairs(of_rate)) / 2 for of_rate in means.values()), 1)
-    gaps = {}
+    gaps, example = [], ""
     for rate, of_rate in means.items():
         excess = {(a, b): _least_excess(of_rate[a], of_rate[b], level) for a, b in _pairs(of_rate)}
         if max(excess.values(), default=0) > 0:
             pair = max(excess, key=excess.__getitem__)
             show = percent if rate.is_share else lambda value: number(value, 3)
             sides = " and ".join(f"{show(of_rate[name].value)} for '{name}'" for name in pair)
-            gaps[rate.name] = f"the {rate.title} is {sides}"
+            gaps.append(f"the {rate.title} is {sides}")
+            half = (of_rate[pair[0]].value - of_rate[pair[1]].value) / 2
+            example = f"{rate.name}_gap<={float(f'{half:.1g}'):g}"
     if not gaps:
         return []
     message = (
-        f"The groups of '{column}' fare differently, beyond chance: {'; '.join(gaps.values())}. "
-        f"To make a gap a condition of a go, add {command('--require', f'{[*gaps][-1]}_gap<=0.1')}."
+        f"The groups of '{column}' fare differently, beyond chance: {'; '.join(gaps)}. "
+        f"To make a go depend on a gap, add a bound such as {command('--require', example)}."
     )
     return [Finding("fairness_gap", "warning", message, [column])]

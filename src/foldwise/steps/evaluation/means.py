@@ -28,7 +28,7 @@ class Mean:
     ) -> "Mean":
         """`usual_variance` is one row's, in general; None says that the values are 0 or 1."""
         shares, block = weight / weight.sum(), np.unique(blocks, return_inverse=True)[1]
-        value, rows = float(shares @ values), float(1 / (shares @ shares))
+        value, rows = float(np.average(values, weights=weight)), float(1 / (shares @ shares))
         variance = float((np.bincount(block, shares * (values - value)) ** 2).sum())
         cases = float(1 / (np.bincount(block, shares) ** 2).sum())
         if usual_variance is not None:
@@ -48,4 +48,5 @@ class Mean:
         rows = min(self.rows, spread / self.variance) if self.variance > 1e-20 else self.cases
         pull = float(ndtri(upper)) ** 2 / rows
         centre, reach = value + pull / 2, float(np.sqrt(pull * spread + pull**2 / 4))
-        return max((centre - reach) / (1 + pull), 0.0), min((centre + reach) / (1 + pull), 1.0)
+        low, high = (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)
+        return min(max(low, 0.0), value), max(min(high, 1.0), value)

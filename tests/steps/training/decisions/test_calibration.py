@@ -44,3 +44,22 @@ def test_rows_that_happen_to_be_separated_do_not_become_certain():
     given = np.where(y[:, None] == [0, 1], 0.9, 0.1)
     found = chosen(given, y)
     assert 0.9 < Decision(found.slope, found.offsets).calibrated(given).max() < 0.99
+
+
+def test_weights_are_followed_as_a_logistic_regression_follows_them():
+    scores, y = drawn(5000, 2, 0)
+    given, weight = softmax(scores, axis=1), 1.0 + 3 * y
+    found = choose_calibration(given, y, weight, np.arange(5000), ordered=False)
+    odds = np.diff(scores)
+    expected = LogisticRegression(C=np.inf).fit(odds, y, weight).predict_proba(odds)
+    calibrated = Decision(found.slope, found.offsets).calibrated(given)
+    np.testing.assert_allclose(calibrated, expected, atol=0.005)
+
+
+@pytest.mark.parametrize("slope", [-3, 0, 0.3, 4])
+def test_calibration_never_reverses_an_order_so_constraints_hold(slope):
+    scores, y = drawn(2000, 2, 0)
+    found = chosen(softmax(slope * scores + [0, 1], axis=1), y)
+    rising = np.linspace(0, 1, 500)
+    calibrated = Decision(found.slope, found.offsets).calibrated(np.c_[1 - rising, rising])
+    assert (np.diff(calibrated[:, 1]) >= 0).all()

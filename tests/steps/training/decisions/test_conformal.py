@@ -76,3 +76,13 @@ def test_new_levels_blanks_and_single_rows_get_finite_intervals():
     low, high = decision.interval(values, table)
     assert (np.isfinite(high - low) & (low < values) & (values < high)).all()
     assert decision.interval(values[2:], table[2:]) == (low[2], high[2])
+
+
+def test_the_coverage_is_a_share_of_the_weight():
+    def weighted(seed):
+        table, values, y, scale = drawn(8000, seed, "level")
+        return table[["size"]], values, y, scale**2
+
+    table, values, y, weight = weighted(1)
+    low, high = fitted(*weighted(0)[:3], weight=weighted(0)[3]).interval(values, table)
+    assert np.average((low <= y) & (y <= high), weights=weight) == pytest.approx(0.9, abs=0.02)

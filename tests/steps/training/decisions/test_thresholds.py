@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -102,3 +104,18 @@ def test_the_f1_threshold_is_near_the_best_for_new_rows():
     best = np.max(2 * precision * recall / (precision + recall))
     reached = [POPULATION.scores_at(best_for(F1, drawn(800, seed)))["f1"] for seed in range(10)]
     assert np.mean(reached) > best - 0.002 > POPULATION.scores_at(0.5)["f1"]
+
+
+def test_the_scale_of_the_weights_does_not_matter_and_their_spread_does():
+    scored, wanted = drawn(800, 0), requiring("recall>=0.85")
+    plain = meeting(scored, wanted, 0.5)[0]
+    assert meeting(replace(scored, weights=1000 * scored.weights), wanted, 0.5)[0] == plain
+    uneven = np.random.default_rng(1).lognormal(0, 1.2, 800)
+    threshold = meeting(replace(scored, weights=uneven), wanted, 0.5)[0]
+    assert POPULATION.scores_at(threshold)["recall"] > POPULATION.scores_at(plain)["recall"]
+
+
+def test_heavy_positives_lower_the_cheapest_threshold():
+    scored = drawn(5000, 0)
+    weighted = replace(scored, weights=np.where(scored.is_positive, 4.0, 1.0))
+    assert cheapest(weighted, 0.5) == pytest.approx(0.2, abs=0.05)

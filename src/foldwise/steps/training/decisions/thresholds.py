@@ -8,8 +8,7 @@ from scipy.special import betaincinv
 from foldwise.core.arrays import Array
 from foldwise.core.metrics import defined
 from foldwise.core.metrics.confusion import ACCURACY, F1, PRECISION, RECALL, ConfusionMetric, Counts
-from foldwise.core.metrics.cost import ErrorCost, error_cost
-from foldwise.core.model_options import ModelOptions
+from foldwise.core.metrics.cost import ErrorCost
 from foldwise.steps.training.decisions.significance import error_of_sum
 
 CONFIDENCE = 0.95
@@ -76,12 +75,6 @@ class Scored:
         # A few rows that all fall one way show no spread of their own, so chance sets a floor.
         by_chance = np.sqrt(change @ change * break_even * (1 - break_even))
         return bool(savings.sum() > 2 * max(error_of_sum(savings, self.units), by_chance))
-
-
-def scores_with_cost(
-    scored: Scored, threshold: float, options: ModelOptions
-) -> dict[str, float | None]:
-    return scored.scores_at(threshold, error_cost(options.cost_fp, options.cost_fn))
 
 
 def cheapest(scored: Scored, in_theory: float) -> float:

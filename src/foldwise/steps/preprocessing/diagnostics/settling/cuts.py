@@ -14,22 +14,22 @@ from foldwise.steps.preprocessing.diagnostics.association import rank_agreement
 from foldwise.steps.preprocessing.diagnostics.sample import ranks
 from foldwise.steps.preprocessing.diagnostics.settling.cases import ERRORS, Cases, Condition
 
-COMBINATIONS: dict[str, Callable[[Array, Array], Array]] = {
+Forms = dict[str, Callable[[Array, Array], Array]]
+DIFFERENCES: Forms = {
     "'{}' - '{}'": np.subtract,
     "the distance between '{}' and '{}'": lambda a, b: np.abs(a - b),
-    "'{}' / '{}'": np.divide,
-    "'{}' + '{}'": np.add,
-    "'{}' × '{}'": np.multiply,
 }
-FOR_DATES = 2
+# These make sense only for numbers that are never negative.
+OF_AMOUNTS: Forms = {"'{}' / '{}'": np.divide, "'{}' + '{}'": np.add, "'{}' × '{}'": np.multiply}
 MOST_COLUMNS, MOST_PAIRS, MOST_CHECKED = 1_000, 600, 40
 SCREENED_ROWS = 300
-FEWEST_HITS = 30
+# It takes this many rows to tell a sharp edge from a lucky one.
+FEWEST_HITS, FEWEST_ROWS = 50, 200
 # An error inside a cut outweighs this many hits.
 ERROR_PRICE = 8
-# Beyond a sharp edge, the class has at most this share of the nearest rows, and the rest of it
-# lies on average at least this far along the remaining rows.
-SHARE_BEYOND, SPREAD_BEYOND = 0.6, 0.3
+# Beyond a sharp edge, the class has at most this share of the nearest rows, unless it is common.
+# The rest of it lies on average at least this far along the remaining rows.
+SHARE_BEYOND, SPREAD_BEYOND = 0.45, 0.3
 
 
 def cuts_of_one(cases: Cases, names: list[str]) -> Iterator[Condition]:
@@ -51,26 +51,30 @@ def cuts_of_one(cases: Cases, names: list[str]) -> Iterator[Condition]:
 
 def cuts_of_two(cases: Cases, names: list[str]) -> Iterator[Condition]:
     """An end less a start, an amount paid beside an amount billed."""
-    for kind, forms in (("datetime", [*COMBINATIONS][:FOR_DATES]), ("number", [*COMBINATIONS])):
-        alike = [name for name in names if cases.sample.type_of(name) == kind][:MOST_COLUMNS]
+    dates, numbers = (
+        [name for name in names if cases.sample.type_of(name) == kind][:MOST_COLUMNS]
+        for kind in ("datetime", "number")
+    )
+    amounts = [name for name in numbers if not (cases.values(name) < 0).any()]
+    for alike, forms in ((dates, DIFFERENCES), (numbers, DIFFERENCES), (amounts, OF_AMOUNTS)):
         if len(alike) > 1:
             for label in cases.large_classes:
                 yield from _compared(cases, label, alike, forms)
 
 
-def _compared(cases: Cases, label: int, names: list[str], forms: list[str]) -> Iterator[Condition]:
+def _compared(cases: Cases, label: int, names: list[str], forms: Forms) -> Iterator[Condition]:
     matrix = np.array([cases.values(name) for name in names])
     rows, is_class = _screened(cases, label)
     screened, are_dates = matrix[:, rows], cases.sample.type_of(names[0]) == "datetime"
     later, earlier = _likeliest_pairs(screened, is_class)
-    for form in forms:
-        scores = _combined(form, screened[later], screened[earlier])
+    for form, combine in forms.items():
+        scores = _finite(combine, screened[later], screened[earlier])
         for at, sign in _promising(cases, label, scores, is_class):
             first, second = matrix[later[at]], matrix[earlier[at]]
-            score = sign * _combined(form, first, second)
-            # Two columns that move as one are a single thing, recorded twice.
-            known = np.isfinite(score) & (cases.y != label)
-            are_twins = are_dates or rank_agreement(first[known], second[known]) > 0.7
+            score = sign * _finite(combine, first, second)
+            sides = (np.isfinite(score) & ((cases.y == label) == side) for side in (True, False))
+            # Two columns that move as one in both classes are a single thing, recorded twice.
+            are_twins = are_dates or all(rank_agreement(first[s], second[s]) > 0.6 for s in sides)
             holds = _beyond_sharp_edge(cases, label, score, len(names) ** 2, are_twins)
             if holds is not None:
                 pair = [names[later[at]], names[earlier[at]]]
@@ -79,9 +83,9 @@ def _compared(cases: Cases, label: int, names: list[str], forms: list[str]) -> I
                 yield Condition("leak_pair", pair, text, holds, label, may_be_measured=True)
 
 
-def _combined(form: str, first: Array, second: Array) -> Array:
+def _finite(combine: Callable[[Array, Array], Array], first: Array, second: Array) -> Array:
     with np.errstate(all="ignore"):
-        combined = COMBINATIONS[form](first, second)
+        combined = combine(first, second)
     return np.where(np.isfinite(combined), combined, np.nan)
 
 
@@ -126,7 +130,7 @@ def _promising(cases: Cases, label: int, scores: Array, is_class: Array) -> list
 
 
 def _beyond_sharp_edge(
-    cases: Cases, label: int, score: Array, choices: int, may_lie_apart: bool
+    cases: Cases, label: int, score: Array, choices: int, are_twins: bool
 ) -> Array | None:
     """The rows above a cut that settles the class and is no measurement's tail, if there is one."""
     order = np.argsort(-score)[: np.isfinite(score).sum()]
@@ -136,15 +140,23 @@ def _beyond_sharp_edge(
         return None
     cut = cuts[np.where(is_class, 1, -ERROR_PRICE).cumsum()[cuts - 1].argmax()]
     holds = score >= ordered[cut - 1]
-    if cut < FEWEST_HITS or cases.class_settled({label: holds}, choices) is None:
+    inside, rest, left = ordered[:cut], ordered[cut:], is_class[cut:]
+    reach = max(10, len(order) // 100)
+    if len(rest) < reach or cases.class_settled({label: holds}, choices) is None:
         return None
-    rest, left = ordered[cut:], is_class[cut:]
-    reach = max(15, len(order) // 50)
-    if len(rest) < reach or left[rest >= rest[reach - 1]].mean() > SHARE_BEYOND:
+    most = max(SHARE_BEYOND, cases.shares[label] - 0.05)
+    if any(left[rest >= rest[:nearest][-1]].mean() > most for nearest in (reach, 3 * reach)):
         return None
     if left.any() and ranks(-rest)[left].mean() < SPREAD_BEYOND * len(rest):
         return None
-    spans = ordered[:-reach] - ordered[reach:]
-    is_apart = spans[min(cut - reach // 2, len(spans) - 1)] > 3 * np.median(spans)
-    is_cluster = left.sum() < 3 and is_apart and not may_lie_apart
-    return None if is_cluster else holds
+    if are_twins or rest[0] == rest[reach - 1] or inside[-1] == inside[-reach:][0]:
+        return holds
+    is_dense = _starts_dense(rest) or _starts_dense(inside[::-1])
+    return holds if is_dense and cut >= FEWEST_HITS and len(order) >= FEWEST_ROWS else None
+
+
+def _starts_dense(ordered: Array) -> bool:
+    """Whether the first values lie about as close together as is usual: a cluster's do not."""
+    reach = max(10, len(ordered) // 25)
+    spans = np.abs(ordered[reach:] - ordered[:-reach])
+    return bool(len(spans) and spans[0] <= 2 * np.median(spans))
