@@ -35,6 +35,9 @@ def test_runs_marks_the_champion_and_the_scores_that_do_not_compare(trained_copy
     assert (failed["status"], failed["comparable"]) == ("FAILED", None)
     lines = {line.split()[0]: line for line in outcome.text.splitlines()}
     assert lines[first.run_id[:8]].endswith("1 champion")
+    assert f"{first.scores.cv:.4f}" in lines[first.run_id[:8]]
+    assert lines[same.run_id[:8]].endswith("require=roc_auc>=0.9999")
+    assert [each["holdout_looks"] for each in scored] == [1, 2, 2]
     assert lines[other.run_id[:8]].endswith("[1]")
     assert "not comparable with the champion's: different metric, data and hold-out" in lines["[1]"]
     assert "age" in lines[f"{failed['run_id'][:8]}:"]

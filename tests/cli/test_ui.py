@@ -2,6 +2,7 @@ import re
 import signal
 from pathlib import Path
 
+import httpx
 import psutil
 
 from browsing import browser_tab, needs_chromium
@@ -22,6 +23,11 @@ def test_a_port_in_use_is_refused_before_anything_is_written(tmp_path):
     assert names_in(tmp_path) == []
 
 
+def test_an_unknown_name_gets_the_nearest(trained_copy):
+    outcome = outcome_of(["ui", "mixd", "--port", "0", "--workspace", str(trained_copy.workspace)])
+    assert "Did you mean 'mixed'?" in outcome.data["hint"]
+
+
 @needs_chromium
 def test_two_runs_are_compared_and_a_report_is_read(trained_copy, bare_environment, tmp_path):
     workspace, first = trained_copy.workspace, trained_copy.result
@@ -36,8 +42,25 @@ def test_two_runs_are_compared_and_a_report_is_read(trained_copy, bare_environme
         sockets = psutil.Process(ui.pid).net_connections()
         assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}
 
+        origin, secret = re.match(r"(http://[^/]+).*token=(\w+)", address).groups()
+        [kept] = workspace.glob("mlruns/ui-secret-*")
+        assert (kept.read_text(), kept.stat().st_mode & 0o777) == (secret, 0o600)
+        with httpx.Client(base_url=f"{origin}/api/2.0/mlflow", trust_env=False) as client:
+            delete = client.request("DELETE", "/registered-models/delete", json={"name": "mixed"})
+            assert delete.status_code == 401
+            client.auth = ("anyone", secret)
+            assert "mixed" in client.get("/registered-models/search").text
+            foreign = client.get("/registered-models/search", headers={"Host": "example.test"})
+            assert foreign.status_code == 403
+
         page = tab.page
         page.goto(address)
+        page.get_by_text(second.run_id).first.wait_for()
+        # From the list, an experiment also opens on its runs, not on the pages for generative AI.
+        page.goto(f"{origin}/#/experiments")
+        page.get_by_role("link", name="mixed").click()
+        page.wait_for_url(re.compile(r"/runs"))
+        runs_page = page.url.partition("?")[0]
         page.get_by_text("mixed.csv").nth(1).wait_for()
         page.screenshot(path=tmp_path / "runs.png")
         page.locator(".ag-header-select-all input:visible").click()
@@ -49,7 +72,7 @@ def test_two_runs_are_compared_and_a_report_is_read(trained_copy, bare_environme
             page.get_by_text(f"{run.scores.cv:.3f}".rstrip("0"), exact=True).first.wait_for()
         page.screenshot(path=tmp_path / "compare.png")
 
-        page.goto(f"{address.partition('?')[0]}/{second.run_id}/artifacts/report.html")
+        page.goto(f"{runs_page}/{second.run_id}/artifacts/report.html")
         report = page.frame_locator("iframe")
         assert second.reasons[0] in report.locator(".callout").inner_text()
         report.locator("nav").get_by_text("Errors").click()
@@ -59,5 +82,6 @@ def test_two_runs_are_compared_and_a_report_is_read(trained_copy, bare_environme
 
         ui.send_signal(signal.SIGTERM)
         assert ui.wait(60) == 0
+    assert not kept.exists()
     assert "Traceback" not in log.read_text()
     assert names_in(Path(bare_environment["HOME"])) == []

@@ -9,6 +9,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import mlflow
 import pytest
@@ -59,6 +60,22 @@ def test_the_queries_give_what_the_client_gives(store):
     expected = (int(version.version), version.source, version.run_id)
     assert read(internals.ALIASED_VERSION, "mixed", "champion") == expected
     assert read(internals.LOGGED_MODEL, model.model_id) == (model.artifact_location,)
+    run = store.client.get_run(version.run_id)
+    assert read(internals.RUN_LOCATION, version.run_id) == (run.info.artifact_uri,)
+    default = store.client.get_experiment("0").artifact_location
+    assert read(internals.DEFAULT_LOCATION) == (default,)
+    origin = (version.run_id, model.name, "go", "mixed", int(version.version))
+    assert read(internals.MODEL_ORIGIN, "verdict", version.source) == origin
+
+
+def test_a_new_store_has_the_newest_known_revision(store):
+    assert internals.stored_revision(store.uri) == internals.known_revisions()[0]
+
+
+def test_the_ui_still_keeps_its_view_under_our_key():
+    scripts = Path(mlflow.__file__).parent.glob("server/js/build/static/js/main*.js")
+    key, _, version = internals.VIEW_STORAGE_KEY.rpartition("_v")
+    assert any(f'key:"{key}",version:{version},' in script.read_text() for script in scripts)
 
 
 def test_the_default_store_is_changed_and_put_back(store, monkeypatch):

@@ -80,12 +80,9 @@ def test_a_live_run_is_not_taken_for_dead_but_its_copy_is(workspace, tmp_path):
         assert read(workspace, live.id).info.status == "RUNNING"
 
 
-def test_plain_mlflow_finds_the_store_unless_the_user_has_one_there(workspace, tmp_path):
+def test_the_default_store_of_the_user_s_own_mlflow_is_left_to_it(workspace):
     with tracked_run(workspace, "churn", "first", "modelling"):
-        assert (workspace.root / "mlflow.db").resolve() == workspace.database
-    (tmp_path / "mlflow.db").write_text("the user's")
-    with tracked_run(Workspace(tmp_path), "churn", "first", "modelling"):
-        assert (tmp_path / "mlflow.db").read_text() == "the user's"
+        assert [path.name for path in workspace.root.iterdir()] == ["mlruns"]
 
 
 def test_a_deleted_experiment_is_explained(workspace):

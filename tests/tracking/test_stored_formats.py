@@ -8,6 +8,7 @@ import json
 import shutil
 import tarfile
 from datetime import datetime
+from fractions import Fraction
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,12 +16,15 @@ import mlflow.pyfunc
 import numpy as np
 import pandas as pd
 import pytest
+import skops.io
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 from foldwise import InputError, Problem
 from foldwise.cli.entry import outcome_of
 from foldwise.flows import modelling_flow
 from foldwise.process import run_process
-from foldwise.runtime.storage import FORMAT_VERSION, MANIFEST, save_model
+from foldwise.runtime.storage import FORMAT_VERSION, MANIFEST, SKOPS, save_model
 from foldwise.tracking.models import load_model, model_folder
 from foldwise.tracking.pyfunc import STORED
 from foldwise.tracking.workspace import Workspace
@@ -102,6 +106,53 @@ def test_a_newer_or_damaged_model_is_refused_clearly(tmp_path):
         manifest.write_text(text)
         with pytest.raises(InputError, match=says):
             load_model(Workspace(tmp_path), str(folder))
+
+
+def with_parts(folder, **parts):
+    """The stored ridge model with other fitted parts, all of which its manifest vouches for."""
+    stored = unpacked(1, folder) / "ridge" / STORED
+    fitted = skops.io.load(stored / SKOPS, skops.io.get_untrusted_types(file=stored / SKOPS))
+    skops.io.dump(fitted | parts, stored / SKOPS)
+    manifest = json.loads((stored / MANIFEST).read_text())
+    manifest["trusted"] = skops.io.get_untrusted_types(file=stored / SKOPS)
+    (stored / MANIFEST).write_text(json.dumps(manifest))
+    return str(folder / "ridge")
+
+
+@pytest.mark.parametrize("part", [shutil.which, Fraction(1, 2), save_model])
+def test_a_model_cannot_vouch_for_its_own_types(part, tmp_path, monkeypatch):
+    reference = with_parts(tmp_path, metric=part)
+    with pytest.raises(InputError, match="types that foldwise does not trust"):
+        load_model(Workspace(tmp_path), reference)
+    monkeypatch.setenv("FOLDWISE_TRUST_MODELS", "1")
+    assert load_model(Workspace(tmp_path), reference)[0].task == "regression"
+
+
+@pytest.mark.parametrize("named", [["pathlib", "Path"], ["foldwise.runtime.storage", "Path"]])
+def test_a_manifest_cannot_name_another_class(named, tmp_path):
+    manifest = Path(with_parts(tmp_path), STORED, MANIFEST)
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"class": named}))
+    with pytest.raises(InputError, match="does not trust"):
+        load_model(Workspace(tmp_path), str(tmp_path / "ridge"))
+
+
+def test_a_pickle_loads_only_from_the_workspace_s_own_store(tmp_path):
+    workspace = Workspace(tmp_path)
+    model, _ = load_model(workspace, with_parts(tmp_path))
+    model.metric = Fraction(1, 2)
+    for folder in (workspace.artifacts / "model", tmp_path / "received"):
+        save_model(model, folder / STORED)
+    assert load_model(workspace, str(workspace.artifacts / "model"))[0].metric == 0.5
+    with pytest.raises(InputError, match="is a pickle"):
+        load_model(workspace, str(tmp_path / "received"))
+
+
+def test_an_estimator_gets_the_parameters_that_its_scikit_learn_lacked(tmp_path):
+    """As under scikit-learn 1.7, which reads `multi_class` of a model that 1.9 fitted."""
+    pipeline = make_pipeline(LogisticRegression(C=3))
+    del pipeline[0].fit_intercept
+    loaded = load_model(Workspace(tmp_path), with_parts(tmp_path, metric=pipeline))[0].metric
+    assert (loaded[0].fit_intercept, loaded[0].C) == (True, 3)
 
 
 def write_fixture(folder):

@@ -1,7 +1,10 @@
 """Registering, promoting by hand and pruning, over one name's short history."""
 
 import json
+import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,7 +12,10 @@ import pytest
 from foldwise import InputError, Problem
 from foldwise.cli.entry import outcome_of
 from foldwise.flows import modelling_flow
+from foldwise.steps.data.loading import load_dataset
+from foldwise.tracking.inputs import repeated_run
 from foldwise.tracking.models import load_model, model_folder
+from foldwise.tracking.provenance import champion_baseline, provenance
 from foldwise.tracking.registry import aliases_of, versions_of
 from foldwise.tracking.store import open_store
 from foldwise.tracking.workspace import Workspace
@@ -60,11 +66,86 @@ def test_each_go_is_registered_with_its_scores_and_its_comparison(history, tmp_p
         versions = versions_of(store, "m")
         logged = store.client.download_artifacts(results[3].run_id, "comparison.json", tmp_path)
     assert [version.uri for version in versions] == [result.model_uri for result in results[:4]]
-    assert [float(v.tags["test"]) for v in versions] == [r.scores.test for r in results[:4]]
+    assert [v.tags["test"] for v in versions] == [f"{r.scores.test:.4g}" for r in results[:4]]
+    assert set(versions[3].tags) == {"target", "metric", "model", "cv", "test", "baseline"}
+    assert [result.promotion.headline for result in results[2:]] == [
+        "Champion changed: promoted version 3 of 'm', in place of version 2.",
+        *["Champion unchanged: version 3 of 'm' stays."] * 2,
+    ]
+    assert [result.promotion.holdout_looks for result in results] == [1, 2, 1, 2, 1]
     # Version 3 ships a refit, which has seen the hold-out; its evaluated model is the one compared.
     comparison = json.loads(Path(logged).read_text())
     assert comparison["champion_score"] == pytest.approx(results[2].scores.test)
     assert comparison["challenger_score"] == pytest.approx(results[3].scores.test)
+
+
+def test_an_experiment_changes_no_alias_and_its_command_promotes_it(workspace):
+    command(workspace, "promote", "m", 1)
+    result = run(workspace, models="logistic", promote=False)
+    assert not result.promoted and "beats the champion" in result.promotion.reason
+    assert aliases(workspace) == {"champion": 1, "challenger": 4}
+    assert outcome_of(shlex.split(result.promotion.command)[1:]).data["version"] == 5
+
+
+def test_a_champion_that_cannot_read_the_file_fails_the_comparison_every_time(workspace):
+    result = run(workspace, models="logistic")
+    assert result.promotion.failed and "lacks extra" in result.promotion.reason
+    problem = Problem(data=TABLE, target="y", name="m", id="key", models="logistic")
+    assert repeated_run(Workspace(workspace), load_dataset(problem)) is None
+    assert aliases(workspace)["champion"] == 3
+
+
+def test_a_model_s_provenance_is_the_same_by_any_of_its_addresses(history):
+    place, refit = Workspace(history[0]), history[1][2]
+    for uri in (
+        refit.model_uri,
+        "models:/m/3",
+        "models:/m@champion",
+        f"runs:/{refit.run_id}/model",
+    ):
+        found = provenance(place, uri)
+        assert (found.run_id, found.name, found.version) == (refit.run_id, "m", 3)
+        assert found.refitted and found.problem["id"] == "key"
+        assert found.scores["log_loss"]["value"] == refit.scores.test
+    assert len(found.exposure().trained) == refit.rows.train
+    assert not provenance(place, refit.evaluated_model_uri).refitted
+    assert provenance(place, "some/folder").exposure() is None
+
+
+def test_the_champion_s_baseline_is_read_without_mlflow(history):
+    script = (
+        "import sys; from foldwise.tracking import provenance as p;"
+        "b = p.champion_baseline(p.Workspace(sys.argv[1]), 'm');"
+        "print(b.version, b.split['kind'], bool(b.suite), 'mlflow' in sys.modules)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script, history[0]], capture_output=True, text=True
+    )
+    assert done.stdout.split() == ["3", "random", "True", "False"], done.stderr
+    assert champion_baseline(Workspace(history[0]), "other") is None
+
+
+def test_compare_gives_what_changed_and_the_paired_gain(history):
+    workspace, (narrow, full, refit, again, _) = history
+    compared = command(workspace, "compare", narrow.run_id[:8], full.run_id[:8])
+    assert compared.data["changed"] == {"drop": {"from": "age, colour", "to": None}}
+    assert (compared.data["better"], compared.data["rows"]) == (full.run_id, full.rows.train)
+    assert compared.data["gain"] == pytest.approx(narrow.scores.cv - full.scores.cv, abs=0.02)
+    assert 0 < compared.data["gain_low"] < compared.data["gain"] < compared.data["gain_high"]
+    assert f"{full.run_id[:8]} is better" in compared.text
+
+    backwards = command(workspace, "compare", full.run_id, narrow.run_id).data
+    assert (backwards["better"], backwards["gain"]) == (full.run_id, -compared.data["gain"])
+    same = command(workspace, "compare", refit.run_id, again.run_id).data
+    assert (same["better"], same["gain"], list(same["changed"])) == (None, 0, ["refit"])
+    widened = command(workspace, "compare", full.run_id, again.run_id).data
+    assert (widened["better"], widened["rows"]) == (again.run_id, full.rows.train)
+
+
+@pytest.mark.parametrize("wrong", ["ffffffffffff", "", "%", "x' OR '1"])
+def test_compare_refuses_what_is_no_run(history, wrong):
+    outcome = command(history[0], "compare", history[1][0].run_id, wrong)
+    assert outcome.status == 2 and "There is no run" in outcome.data["error"]
 
 
 def test_another_target_is_refused(workspace):
@@ -112,6 +193,8 @@ def test_prune_spares_the_champion_its_forerunner_and_aliases(history, workspace
     with open_store(place) as store:
         assert [version.number for version in versions_of(store, "m")] == [2, 3, 4]
         assert store.client.get_run(results[0].run_id).data.metrics
+    pruned = command(workspace, "compare", results[0].run_id, results[1].run_id).data
+    assert pruned["gain"] is None and "pruned" in pruned["caveat"] and pruned["changed"]
 
 
 def test_prune_spares_an_old_version_that_was_rolled_back_to(workspace):

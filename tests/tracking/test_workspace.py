@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from foldwise.core.errors import InputError
-from foldwise.tracking.store import open_store, prepare_store
+from foldwise.tracking.store import open_store, start_store
 from foldwise.tracking.workspace import Workspace, replacing
 from processes import names_in
 
@@ -72,7 +72,7 @@ def test_a_damaged_store_is_named(tmp_path):
     workspace.prepare()
     workspace.database.write_text("not a database" * 100)
     with pytest.raises(InputError, match="is damaged"):
-        prepare_store(workspace)
+        start_store(workspace)
 
 
 def test_a_new_store_keeps_nothing_under_the_current_folder(tmp_path):

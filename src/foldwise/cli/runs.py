@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from foldwise.tracking.listing import ListedRun
 
 NEWEST = 20
-HEADER = ["run", "started", "verdict", "model", "metric", "hold-out (95%)", "version", ""]
+HEADER = ["run", "started", "verdict", "model", "metric", "CV", "hold-out (95%)", "version"]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -40,14 +40,32 @@ def _table(name: str, runs: "list[ListedRun]") -> str:
 
     apart = {run.basis: run.differs_in for run in runs if run.differs_in}
     marks = {basis: f"[{position}]" for position, basis in enumerate(apart, start=1)}
-    rows = [[*_cells(run), marks.get(run.basis, "")] for run in runs]
-    reference = "the champion's" if any(run.champion for run in runs) else "the newest score"
+    has_champion = any(run.champion for run in runs)
+    reference = "the champion's" if has_champion else "the newest score"
+    rows = [[*HEADER, f"differs from the {'champion' if has_champion else 'newest'}"]]
+    rows += [[*_cells(run), f"{_changes(run)} {marks.get(run.basis, '')}".strip()] for run in runs]
     notes = [
         f"{marks[basis]} not comparable with {reference}: different {_joined(differs_in)}"
         for basis, differs_in in apart.items()
     ]
+    if (looks := next(filter(None, (run.holdout_looks for run in runs)), 0)) > 1:
+        notes.append(
+            f"{looks} runs have looked at the newest hold-out. 'foldwise compare RUN RUN' "
+            "chooses between two without it."
+        )
     notes += [f"{run.run_id[:8]}: {shortened(run.cause, 200)}" for run in runs if run.cause]
-    return "\n".join([name, *(f"  {line}" for line in [*table_lines([HEADER, *rows]), *notes])])
+    return "\n".join([name, *(f"  {line}" for line in [*table_lines(rows), *notes])])
+
+
+def _changes(run: "ListedRun") -> str:
+    from foldwise.core.wording import shortened
+
+    def change(name: str, value: str | None) -> str:
+        if name in ("data", "hold-out"):
+            return name
+        return f"{name}={shortened(value, 24)}" if value else f"no {name}"
+
+    return shortened("; ".join(change(name, of["to"]) for name, of in run.changed.items()), 60)
 
 
 def _joined(words: list[str]) -> str:
@@ -65,6 +83,7 @@ def _cells(run: "ListedRun") -> list[str]:
         run.verdict if run.verdict and run.status == "FINISHED" else run.status.lower(),
         run.model or "",
         run.metric or "",
+        number(run.scores["cv"]) if run.verdict else "",
         number(test) + interval if run.verdict else "",
         f"{run.version or ''}{' champion' if run.champion else ''}",
     ]

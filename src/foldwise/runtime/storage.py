@@ -3,18 +3,23 @@
 import json
 import pickle
 import sys
+import warnings
+from collections.abc import Iterator
 from dataclasses import asdict
 from importlib import import_module, metadata
+from inspect import Parameter, signature
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 import skops.io
+from sklearn.exceptions import InconsistentVersionWarning
 
 from foldwise.runtime.cells import ColumnSpec
 from foldwise.runtime.model import Model
+from foldwise.runtime.trust import UntrustedModel, is_trusted, require_trusted, trusts_all
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST, SKOPS, PICKLE = "model.json", "fitted.skops", "fitted.pickle"
 PLAIN_FIELDS = ("layout", "suite", "reference")
 NEEDED = ("cloudpickle", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "skops")
@@ -35,26 +40,32 @@ def save_model(model: Model, folder: Path) -> None:
         **{name: getattr(model, name) for name in PLAIN_FIELDS},
     }
     fitted = {name: part for name, part in model.parts().items() if name not in manifest}
-    if model.packages() - {"lightgbm"} <= STORED_BY_SKOPS:
-        skops.io.dump(fitted, folder / SKOPS)
-        manifest["trusted"] = skops.io.get_untrusted_types(file=folder / SKOPS)
-    else:
+    if not _saved_with_skops(fitted, model, folder / SKOPS):
         (folder / PICKLE).write_bytes(_pickled(fitted, model))
     (folder / MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
 
 
-def load_model(folder: Path) -> Model:
-    """Loading runs the code that the model names: load only models that you trust."""
+def load_model(folder: Path, allow_pickle: bool = True) -> Model:
+    """A pickle, which holds a user's own estimator, runs whatever code it names as it loads."""
     manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
     if manifest["format"] > FORMAT_VERSION:
         raise NewerFormat(
             f"The model has format {manifest['format']}; this foldwise reads {FORMAT_VERSION}."
         )
-    if "trusted" in manifest:
-        fitted = skops.io.load(folder / SKOPS, trusted=manifest["trusted"])
-    else:
-        fitted = pickle.loads((folder / PICKLE).read_bytes())
     module, name = manifest["class"]
+    require_trusted([f"{module}.{name}"])
+    with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+        if (folder / PICKLE).exists():
+            if not allow_pickle and not trusts_all():
+                raise UntrustedModel("It is a pickle, which can run any code as it loads.")
+            fitted = pickle.loads((folder / PICKLE).read_bytes())
+        else:
+            stored = (folder / SKOPS).read_bytes()  # once, so that what is checked is what loads
+            named = skops.io.get_untrusted_types(data=stored)
+            require_trusted(named)
+            fitted = skops.io.loads(stored, trusted=named)
+    for estimator in _scikit_estimators(fitted, set()):
+        _add_missing_parameters(estimator)
     model: Model = getattr(import_module(module), name)(
         columns=[ColumnSpec.from_dict(spec) for spec in manifest["columns"]],
         **{name: manifest[name] for name in PLAIN_FIELDS},
@@ -67,6 +78,35 @@ def requirements(model: Model) -> list[str]:
     """The pinned packages that the model needs. Its foldwise code ships with it."""
     names = {*NEEDED, *(name for p in model.packages() for name in _distributions(p))}
     return sorted(f"{name}=={metadata.version(name)}" for name in names)
+
+
+def _saved_with_skops(fitted: dict[str, Any], model: Model, path: Path) -> bool:
+    """Save the parts with skops, unless they would not load again against the trusted types."""
+    if model.packages() - {"lightgbm"} - STORED_BY_SKOPS:
+        return False
+    stored = skops.io.dumps(fitted)
+    if not all(map(is_trusted, skops.io.get_untrusted_types(data=stored))):
+        return False
+    path.write_bytes(stored)
+    return True
+
+
+def _scikit_estimators(part: Any, seen: set[int]) -> Iterator[Any]:
+    if isinstance(part, str | int | float) or id(part) in seen:
+        return
+    seen.add(id(part))
+    if type(part).__module__.startswith("sklearn.") and hasattr(part, "get_params"):
+        yield part
+    inner = part if isinstance(part, list | tuple | dict) else getattr(part, "__dict__", ())
+    for each in list(inner.values() if isinstance(inner, dict) else inner):
+        yield from _scikit_estimators(each, seen)
+
+
+def _add_missing_parameters(estimator: Any) -> None:
+    """Another scikit-learn may read a parameter that the one which fitted the estimator lacked."""
+    for name, parameter in signature(type(estimator)).parameters.items():
+        if parameter.default is not Parameter.empty:
+            vars(estimator).setdefault(name, parameter.default)
 
 
 def _distributions(package: str) -> list[str]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from foldwise.core.software import fingerprint_with_software
 from foldwise.steps.data.dataset import Dataset
+from foldwise.tracking.experiments import experiment_named
 from foldwise.tracking.runs import Run
 from foldwise.tracking.store import has_store, open_store
 from foldwise.tracking.workspace import Workspace
@@ -17,8 +18,9 @@ class EarlierRun:
     verdict: str
 
 
-def note_inputs(run: Run, dataset: Dataset, verdict: str) -> None:
-    run.log(tags={INPUTS_TAG: _inputs(dataset), "verdict": verdict})
+def note_inputs(run: Run, dataset: Dataset, verdict: str, settled: bool = True) -> None:
+    """A run that left the champion's place unsettled is no reason to skip the next."""
+    run.log(tags={INPUTS_TAG: _inputs(dataset) if settled else "unsettled", "verdict": verdict})
 
 
 def repeated_run(workspace: Workspace, dataset: Dataset) -> EarlierRun | None:
@@ -26,7 +28,7 @@ def repeated_run(workspace: Workspace, dataset: Dataset) -> EarlierRun | None:
     if not has_store(workspace):
         return None
     with open_store(workspace) as store:
-        experiment = store.client.get_experiment_by_name(dataset.problem.model_name)
+        experiment = experiment_named(store, dataset.problem.model_name)
         if experiment is None:
             return None
         finished = f"attributes.status = 'FINISHED' AND tags.`{INPUTS_TAG}` LIKE '%'"

@@ -8,6 +8,7 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,19 @@ ALIASED_VERSION = (
     "SELECT version, source, run_id FROM model_versions"
     " JOIN registered_model_aliases USING (name, version) WHERE name = ? AND alias = ?"
 )
+RUN_LOCATION = "SELECT artifact_uri FROM runs WHERE run_uuid = ?"
+DEFAULT_LOCATION = "SELECT artifact_location FROM experiments WHERE experiment_id = 0"
+# Of a logged model: its run, its name there, one tag of that run, and its first registration.
+MODEL_ORIGIN = (
+    "SELECT source_run_id, model.name, tags.value, version.name, version.version"
+    " FROM logged_models AS model"
+    " LEFT JOIN tags ON run_uuid = source_run_id AND key = ?1"
+    " LEFT JOIN model_versions AS version ON source = ?2"
+    " WHERE 'models:/' || model.model_id = ?2 ORDER BY version.creation_time"
+)
+# Left to itself, the UI shows its pages for generative AI. A browser remembers the choice here.
+TRAINING_VIEW = "machine_learning"
+VIEW_STORAGE_KEY = "mlflow.workflowType_v1"
 
 # While one thread has MLflow's default store changed, the environment says so too.
 default_store_lock = threading.RLock()
@@ -47,6 +61,35 @@ def rewrite_locations(database: Path, moved: Callable[[str], str]) -> None:
                 connection.execute(f"UPDATE {table} SET {column} = moved({column})")
 
 
+@cache
+def known_revisions() -> list[str]:
+    """The versions of the database schema that the installed MLflow knows, its own first."""
+    from alembic.script import ScriptDirectory
+    from mlflow.store import db_migrations
+
+    scripts = ScriptDirectory(str(Path(db_migrations.__file__).parent))
+    return [script.revision for script in scripts.walk_revisions()]
+
+
+def stored_revision(uri: str) -> str | None:
+    """A database's schema version. It is None without MLflow's tables, and empty if unrecorded."""
+    import sqlalchemy
+
+    with sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).connect() as connection:
+        tables = sqlalchemy.inspect(connection).get_table_names()
+        if "alembic_version" not in tables:
+            return "" if "experiments" in tables else None
+        return connection.scalar(sqlalchemy.text("SELECT version_num FROM alembic_version")) or ""
+
+
+def upgrade(uri: str) -> None:
+    """What `mlflow db upgrade` does."""
+    import sqlalchemy
+    from mlflow.store.db.utils import _upgrade_db
+
+    _upgrade_db(sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool))
+
+
 @contextmanager
 def default_store(uri: str) -> Iterator[None]:
     """Make a store MLflow's default, where it resolves `models:/`, whichever client is asked."""
@@ -62,12 +105,16 @@ def default_store(uri: str) -> Iterator[None]:
                 os.environ["MLFLOW_TRACKING_URI"] = given
 
 
-def ping(uri: str, seconds: float) -> None:
-    """Raise unless the server answers at the first try, with MLflow's own TLS settings."""
+def ping(uri: str, seconds: float) -> str | None:
+    """The server's version, if it tells. Raises unless it answers at the first try."""
     from mlflow.utils.credentials import get_default_host_creds
     from mlflow.utils.rest_utils import http_request
 
-    http_request(get_default_host_creds(uri), "/health", "GET", max_retries=0, timeout=seconds)
+    credentials = get_default_host_creds(uri)
+    answer = http_request(
+        credentials, "/version", "GET", max_retries=0, timeout=seconds, retry_codes=()
+    )
+    return answer.text[:20] if answer.ok else None
 
 
 def artifact_repository(location: str, uri: str) -> Any:

@@ -1,14 +1,16 @@
 """The modelling runs in a store, and which of their scores can be compared."""
 
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 from foldwise.core.errors import unknown_name
+from foldwise.tracking.changes import changed_options
+from foldwise.tracking.experiments import experiment_ids
 from foldwise.tracking.registry import CHAMPION, aliases_of, versions_of
 from foldwise.tracking.runs import CAUSE_TAG, KIND_TAG
-from foldwise.tracking.store import Store, has_store, open_store, require_store
+from foldwise.tracking.store import Store, all_pages, has_store, open_store, require_store
 from foldwise.tracking.workspace import Workspace
 
 SCORES = {
@@ -18,19 +20,22 @@ SCORES = {
     "test_high": "test_high",
     "baseline": "baseline_score",
 }
+HOLDOUT = "holdout_fingerprint"
 # Two scores can be compared where these params agree.
 GROUNDS = {
     "target": "target",
     "metric": "metric",
     "fingerprint": "data",
-    "holdout_fingerprint": "hold-out",
+    HOLDOUT: "hold-out",
 }
 
 
 @dataclass(frozen=True)
 class ListedRun:
     """Runs of one name and one `basis` can be compared. Basis 1 is the champion's, or else the
-    newest scored run's, and `differs_in` says what sets this run apart from that.
+    newest scored run's, and `differs_in` says what sets this run's basis apart from that. `changed`
+    holds every option that differs from that run's. `holdout_looks` counts the name's runs that
+    were scored on this run's hold-out.
     """
 
     name: str
@@ -47,6 +52,8 @@ class ListedRun:
     basis: int | None
     comparable: bool | None
     differs_in: list[str]
+    changed: dict[str, dict[str, str | None]]
+    holdout_looks: int | None
 
 
 def list_runs(workspace: Workspace, name: str | None, most: int) -> tuple[list[ListedRun], int]:
@@ -56,7 +63,7 @@ def list_runs(workspace: Workspace, name: str | None, most: int) -> tuple[list[L
     if not has_store(workspace):
         return [], 0
     with open_store(workspace) as store:
-        experiments = {e.name: e.experiment_id for e in store.client.search_experiments()}
+        experiments = experiment_ids(store)
         if name is not None and name not in experiments:
             raise unknown_name("run named", name, sorted(set(experiments) - {"Default"}))
         listed, left_out = [], 0
@@ -69,7 +76,7 @@ def list_runs(workspace: Workspace, name: str | None, most: int) -> tuple[list[L
 
 
 def _runs_of(store: Store, name: str, experiment_id: str) -> list[ListedRun]:
-    runs = list(_newest_first(store, experiment_id))
+    runs = modelling_runs(store, [experiment_id])
     if not runs:
         return []
     versions = {version.run_id: version.number for version in versions_of(store, name)}
@@ -77,6 +84,7 @@ def _runs_of(store: Store, name: str, experiment_id: str) -> list[ListedRun]:
     scored = [run for run in runs if "verdict" in run.data.tags]
     scored.sort(key=lambda run: versions.get(run.info.run_id) != champion)
     bases = list(dict.fromkeys(map(_grounds, scored)))
+    looks = Counter(run.data.params.get(HOLDOUT) for run in scored)
 
     def listed(run: Any) -> ListedRun:
         info, data, grounds = run.info, run.data, _grounds(run)
@@ -98,6 +106,8 @@ def _runs_of(store: Store, name: str, experiment_id: str) -> list[ListedRun]:
             basis=bases.index(grounds) + 1 if is_scored else None,
             comparable=not differs_in if is_scored else None,
             differs_in=differs_in,
+            changed=changed_options(scored[0], run) if is_scored else {},
+            holdout_looks=looks[data.params.get(HOLDOUT)] if is_scored else None,
         )
 
     return [listed(run) for run in runs]
@@ -107,12 +117,8 @@ def _grounds(run: Any) -> tuple[str | None, ...]:
     return tuple(run.data.params.get(param) for param in GROUNDS)
 
 
-def _newest_first(store: Store, experiment_id: str) -> Iterator[Any]:
-    token = None
-    while True:
-        page = store.client.search_runs(
-            [experiment_id], f"tags.`{KIND_TAG}` = 'modelling'", page_token=token
-        )
-        yield from page
-        if not (token := page.token):
-            return
+def modelling_runs(store: Store, experiments: list[str], start: str = "") -> list[Any]:
+    """The runs of `foldwise run` in these experiments, newest first; ids begin with `start`."""
+    ours = f"tags.`{KIND_TAG}` = 'modelling'"
+    ours += f" AND attributes.run_id LIKE '{start}%'" if start else ""
+    return all_pages(store.client.search_runs, experiment_ids=experiments, filter_string=ours)

@@ -12,7 +12,7 @@ from zipfile import BadZipFile
 
 from foldwise.core.credentials import redacted
 from foldwise.core.errors import InputError
-from foldwise.tracking import internals
+from foldwise.tracking import databases, internals
 from foldwise.tracking.liveness import scratch_folder
 from foldwise.tracking.pyfunc import STORED
 from foldwise.tracking.registry import CHAMPION, champion_of, no_champion
@@ -21,7 +21,6 @@ from foldwise.tracking.store import (
     has_store,
     open_store,
     own_folder,
-    read_own,
     reads_directly,
     require_store,
 )
@@ -29,6 +28,8 @@ from foldwise.tracking.workspace import Workspace
 
 if TYPE_CHECKING:
     from foldwise.runtime.model import Model
+
+NO_SUCH_MODEL = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def current_champion(workspace: Workspace, name: str) -> Champion | None:
     if not has_store(workspace):
         return None
     if reads_directly(workspace):
-        row = read_own(workspace, internals.ALIASED_VERSION, name, CHAMPION)
+        row = databases.read_own(workspace, internals.ALIASED_VERSION, name, CHAMPION)
         return Champion(*row) if row else None
     with open_store(workspace) as store:
         found = champion_of(store, name)
@@ -54,6 +55,7 @@ def load_model(workspace: Workspace, reference: str) -> tuple["Model", str]:
     """The champion of a name, or the model at an MLflow URI or in a folder; and its URI."""
     from foldwise.runtime.storage import NewerFormat
     from foldwise.runtime.storage import load_model as load_stored
+    from foldwise.runtime.trust import TRUST_VARIABLE, UntrustedModel
 
     with model_folder(workspace, reference) as (folder, uri):
         if not (folder / STORED).is_dir():
@@ -62,10 +64,17 @@ def load_model(workspace: Workspace, reference: str) -> tuple["Model", str]:
                 "'foldwise runs' lists the models that there are.",
             )
         try:
-            return load_stored(folder / STORED), uri
+            # Whoever can write the workspace's own files can also write its cache of pickles.
+            is_own = folder.resolve().is_relative_to(workspace.artifacts.resolve())
+            return load_stored(folder / STORED, allow_pickle=is_own), uri
+        except UntrustedModel as error:
+            raise InputError(
+                redacted(f"The model {reference} is not loaded. {error}"),
+                f"If it is your own, or you trust its maker, set {TRUST_VARIABLE}=1.",
+            ) from None
         except NewerFormat as error:
             raise InputError(str(error), "Upgrade foldwise.") from None
-        except (OSError, JSONDecodeError, BadZipFile) as error:
+        except (OSError, JSONDecodeError, BadZipFile, KeyError) as error:
             raise InputError(
                 redacted(f"The files of the model {reference} are damaged: {error}."),
                 "Restore them from a backup, or roll back with 'foldwise promote NAME VERSION'.",
@@ -106,6 +115,9 @@ def _downloaded(store: Store, uri: str, folder: Path) -> Path:
         with internals.default_store(store.uri):
             return Path(download_artifacts(uri, dst_path=str(folder)))
     except (MlflowException, FileNotFoundError) as error:
+        is_absent = getattr(error, "error_code", NO_SUCH_MODEL[0]) in NO_SUCH_MODEL
+        if not is_absent and not store.is_own:
+            raise
         raise InputError(
             redacted(f"The model {uri} cannot be loaded: {error}"),
             "Give a name that 'foldwise runs' lists, or a URI such as models:/NAME/1.",

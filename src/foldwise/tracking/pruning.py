@@ -9,8 +9,9 @@ from typing import Any
 
 from foldwise.core.errors import unknown_name
 from foldwise.tracking import registry
+from foldwise.tracking.experiments import experiment_ids
 from foldwise.tracking.internals import artifact_repository
-from foldwise.tracking.promotion.exposure import FILE_NAME as EXPOSURE_FILE
+from foldwise.tracking.provenance import EXPOSURE_FILE, OUT_OF_FOLD_FILE
 from foldwise.tracking.registry import Version
 from foldwise.tracking.runs import KIND_TAG
 from foldwise.tracking.store import Store, all_pages, has_store, open_store
@@ -51,7 +52,7 @@ def prune(workspace: Workspace, name: str | None, keep: int, remove: Pruning | N
         shutil.rmtree(workspace.cache, ignore_errors=True)
     found = []
     with open_store(workspace) as store:
-        experiments = {e.name: e.experiment_id for e in all_pages(store.client.search_experiments)}
+        experiments = experiment_ids(store)
         if name is not None and name not in experiments:
             raise unknown_name("model", name, set(experiments) - {"Default"})
         for each in [name] if name else sorted(experiments):
@@ -123,8 +124,9 @@ def _remove(store: Store, old: OldModel) -> None:
     for model_id in ids:
         _files(store, client.get_logged_model(model_id).artifact_location).delete_artifacts()
     run_files = _files(store, client.get_run(old.run_id).info.artifact_uri)
-    if any(entry.path == EXPOSURE_FILE for entry in run_files.list_artifacts()):
-        run_files.delete_artifacts(EXPOSURE_FILE)
+    for entry in run_files.list_artifacts():
+        if entry.path in (EXPOSURE_FILE, OUT_OF_FOLD_FILE):
+            run_files.delete_artifacts(entry.path)
     for number in old.versions:
         client.delete_model_version(old.name, str(number))
     for model_id in ids:

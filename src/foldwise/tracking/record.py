@@ -12,12 +12,15 @@ import pandas as pd
 
 from foldwise.core.software import software_versions
 from foldwise.core.wording import number
+from foldwise.reading.location import describe
 from foldwise.reading.writing import table_writer
 from foldwise.result import Modelled, Scores
 from foldwise.steps.data.dataset import Dataset
 from foldwise.steps.preprocessing.validation import BrokenConstraint
 from foldwise.steps.problem.problem import Problem
 from foldwise.steps.selection.leaderboard import BLEND, Entry
+from foldwise.tracking import provenance
+from foldwise.tracking.out_of_fold import OutOfFold
 from foldwise.tracking.runs import LoggedModel, Run, as_code_block
 
 ROWS_FOR_TIMING = 200
@@ -40,28 +43,31 @@ def log_problem(run: Run, problem: Problem) -> None:
     options |= {name: getattr(problem, name) or "" for name in ALWAYS_LOGGED}
     options |= {"seed": problem.seed, "simple": problem.simple, "refit": problem.refits}
     # These are logged as the data settles them.
-    for settled in ("target", "task", "metric", "positive", "name"):
+    for settled in ("target", "task", "metric", "positive", "name", "split"):
         options.pop(settled, None)
     versions = {f"version_{name}": version for name, version in software_versions().items()}
     run.log(params={name: _as_text(value) for name, value in options.items()}, tags=versions)
-    run.log_text(problem.to_toml(), "problem.toml")
+    run.log_text(problem.to_toml(), provenance.PROBLEM_FILE)
 
 
 def log_data(run: Run, dataset: Dataset) -> None:
     training = dataset.training
-    problem, target = dataset.problem, training.target
+    problem, target, split = dataset.problem, training.target, training.splitter.split
     run.log(
         params={
             "target": target.name,
             "task": target.task,
             "metric": training.metric.name,
             "positive": None if target.positive is None else target.classes[target.positive],
+            "split": f"{split.kind} by {', '.join(split.by)}" if split.by else split.kind,
             "fingerprint": dataset.fingerprint,
             "holdout_fingerprint": dataset.holdout_fingerprint,
         },
     )
+    if dataset.split_choice is not None:
+        run.log_json(dataset.split_choice.model_dump(mode="json"), provenance.SPLIT_FILE)
     name = problem.data.name if isinstance(problem.data, Path) else problem.model_name
-    run.log_dataset(name, dataset.fingerprint, problem.data, training.rows.table)
+    run.log_dataset(name, dataset.fingerprint, describe(problem.data), training.rows.table)
 
 
 @contextmanager
@@ -80,7 +86,7 @@ def log_models(run: Run, modelled: Modelled) -> LoggedModels:
     microseconds = 1e6 * min(repeat(lambda: model.estimates(rows), number=1, repeat=2)) / len(rows)
     shipped = evaluated = run.log_model(model)
     if modelled.refitted is not None:
-        evaluated = run.log_model(modelled.model, name="evaluated_model")
+        evaluated = run.log_model(modelled.model, name=provenance.EVALUATED_MODEL)
     return LoggedModels(shipped, evaluated, microseconds)
 
 
@@ -114,18 +120,23 @@ def log_outcome(run: Run, modelled: Modelled, logged: LoggedModels) -> None:
         | _interval_metrics(modelled),
         tags={
             "verdict": evaluation.verdict,
-            "scores_are_of": "evaluated_model" if modelled.refitted else "model",
+            provenance.SCORED_TAG: provenance.EVALUATED_MODEL if modelled.refitted else "model",
             "mlflow.runName": f"{evaluation.verdict} {number(scores.test)} {board.winner.name}",
             "mlflow.note.content": as_code_block("\n".join(description)),
         },
     )
     run.log_json(modelled.validation, "validation.json")
     run.log_json([asdict(finding) for finding in modelled.findings], "findings.json")
-    run.log_json({each: asdict(of) for each, of in evaluation.scores.items()}, "scores.json")
+    run.log_json(modelled.model.suite, "suite.json")
+    estimates = {each: asdict(of) for each, of in evaluation.scores.items()}
+    run.log_json(estimates, provenance.SCORES_FILE)
+    with run.artifact(provenance.OUT_OF_FOLD_FILE) as path:
+        OutOfFold.of(modelled).save(path)
     families = [entry for entry in board.entries if entry.name != BLEND]
     with run.artifact("cv_results.csv") as path, table_writer(path, never_over=[]) as write:
         write(_cv_table(families))
-    for entry in families[:MOST_CHILD_RUNS]:
+    # The UI lists the newest first, so the best goes last.
+    for entry in reversed(families[:MOST_CHILD_RUNS]):
         _log_family(run, entry, metric, board.weights.get(entry.name, 0.0))
 
 

@@ -4,19 +4,15 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from foldwise.core.errors import InputError, unknown_name
+from foldwise.core.shell import command
 from foldwise.tracking.entries import texts
+from foldwise.tracking.experiments import experiment_named
 from foldwise.tracking.internals import default_store
-from foldwise.tracking.store import (
-    Store,
-    all_pages,
-    has_store,
-    open_store,
-    unless_it_exists,
-    unless_it_is_missing,
-)
+from foldwise.tracking.store import Store, all_pages, has_store, ignoring, open_store
 from foldwise.tracking.workspace import Workspace
 
 CHAMPION = "champion"
@@ -45,7 +41,8 @@ def _version(entity: Any) -> Version:
 
 
 def _registered(store: Store, name: str) -> Any:
-    with unless_it_is_missing():
+    # A server with authentication answers 403 for a name that no one has registered yet.
+    with ignoring("RESOURCE_DOES_NOT_EXIST", "PERMISSION_DENIED"):
         return store.client.get_registered_model(name)
     return None
 
@@ -77,14 +74,23 @@ def no_champion(store: Store, name: str) -> InputError:
     names = registered_names(store)
     if name in names:
         return InputError(
-            f"'{name}' has no champion.", f"Choose one with 'foldwise promote {name} VERSION'."
+            f"'{name}' has no champion.",
+            f"Choose one with: {promote_command(store.workspace, name, 'VERSION')}",
         )
-    if names and store.client.get_experiment_by_name(name) is None:
+    if names and experiment_named(store, name) is None:
         return unknown_name("model", name, names)
     return InputError(
         f"There is no model '{name}': no run under that name has ended in a go.",
         "'foldwise runs' lists the runs; the model of a no-go can be named by its URI.",
     )
+
+
+def promote_command(workspace: Workspace, name: str, version: object) -> str:
+    place = [] if workspace.root == Path.cwd() else ["--workspace", workspace.root]
+    # Without the dashes, a name that starts with one would be read as an option.
+    if name.startswith("-"):
+        return command("foldwise", "promote", *place) + " -- " + command(name, version)
+    return command("foldwise", "promote", name, version, *place)
 
 
 def guard_name(workspace: Workspace, name: str, target: str) -> None:
@@ -108,7 +114,7 @@ def register(
     store: Store, name: str, uri: str, run_id: str, tags: Mapping[str, Any], description: str
 ) -> Version:
     if _registered(store, name) is None:
-        with unless_it_exists():
+        with ignoring("RESOURCE_ALREADY_EXISTS"):  # another machine may have been quicker
             store.client.create_registered_model(name, texts({TARGET_TAG: tags[TARGET_TAG]}))
     with default_store(store.uri):
         entity = store.client.create_model_version(

@@ -14,9 +14,10 @@ from foldwise import __version__
 from foldwise.core.credentials import redacted
 from foldwise.core.errors import InputError
 from foldwise.tracking.entries import Histories, Values, batch, texts
+from foldwise.tracking.experiments import experiment_ids, writable_experiment
 from foldwise.tracking.liveness import abandoned_folders, scratch_folder
 from foldwise.tracking.pyfunc import COLUMN_TYPES, STORED, save_pyfunc
-from foldwise.tracking.store import Store, all_pages, open_store
+from foldwise.tracking.store import Store, open_store
 from foldwise.tracking.workspace import Workspace, folder_bytes
 
 if TYPE_CHECKING:
@@ -145,7 +146,7 @@ def tracked_run(
     workspace.prepare()
     with open_store(workspace) as store, scratch_folder(store) as scratch:
         dead_flow_runs = mark_killed_runs(store)
-        experiment_id = store.experiment_id(experiment)
+        experiment_id = writable_experiment(store, experiment)
         tags = {
             KIND_TAG: kind,
             PROCESS_TAG: scratch.name,
@@ -193,7 +194,7 @@ def mark_killed_runs(store: Store) -> list[str]:
 def _end_unfinished(store: Store, scratch: Path, status: str, cause: str) -> list[str]:
     """End what is still running of one process's runs, and give the flow runs of all."""
     client = store.client
-    experiments = [experiment.experiment_id for experiment in all_pages(client.search_experiments)]
+    experiments = list(experiment_ids(store).values())
     runs = client.search_runs(experiments, f"tags.`{PROCESS_TAG}` = '{scratch.name}'")
     for run in (run for run in runs if run.info.status == "RUNNING"):
         tags = {CAUSE_TAG: cause, "mlflow.note.content": as_code_block(cause)}

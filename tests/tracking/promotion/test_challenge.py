@@ -1,16 +1,19 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss, root_mean_squared_error
 
 from foldwise import Problem
+from foldwise.core.metrics import METRICS, Answers
 from foldwise.runtime.blend import Blend, Member, Reading, Scaling
 from foldwise.runtime.decision import Decision
 from foldwise.runtime.features import Encoder
 from foldwise.runtime.model import SupervisedModel
 from foldwise.steps.data.loading import load_dataset
-from foldwise.tracking.promotion.challenge import challenge
+from foldwise.steps.evaluation.intervals import Resampler
+from foldwise.tracking.promotion.challenge import beyond_noise, challenge
 from foldwise.tracking.promotion.exposure import Exposure
 from support import mixed_table
 
@@ -43,8 +46,8 @@ class Fitted:
             decision=Decision(),
         )
 
-    def against(self, champion):
-        return challenge(champion.model, champion.exposure, self.model, self.dataset)
+    def against(self, champion, **history):
+        return challenge(champion.model, champion.exposure, self.model, self.dataset, **history)
 
     def shared_rows(self, champion):
         return self.dataset.holdout.table[champion.exposure.meet(self.dataset).fair]
@@ -72,9 +75,40 @@ def test_an_equal_model_of_the_same_or_older_rows_does_not_replace_the_champion(
     assert (comparison.promote, comparison.newer_data) == (False, False)
 
 
-def test_a_champion_that_uses_a_dropped_column_loses_even_to_a_worse_model():
-    comparison = Fitted(TABLE, drop="size").against(Fitted(TABLE))
-    assert comparison.promote and "uses size" in comparison.reason
+def test_a_champion_that_uses_a_dropped_column_stays_unless_it_is_beaten():
+    stays = Fitted(TABLE, drop="size").against(Fitted(TABLE))
+    assert not stays.promote and stays.arguable and "uses size" in stays.reason
+    assert stays.champion_score < stays.challenger_score
+    assert Fitted(TABLE, drop="colour").against(Fitted(TABLE, weak=True)).promote
+
+
+def trial_changes_the_champion(random, metric, rows=200, challengers=50):
+    """Each model errs as much as any other, in a way of its own."""
+    signal = random.normal(size=rows)
+    y = (2 * signal + random.logistic(size=rows) > 0).astype(int)
+    resampler = Resampler(np.arange(rows), seed=0)
+
+    def model():
+        share = expit(2 * signal + random.normal(size=rows))
+        return Answers(y, np.column_stack([1 - share, share]), 1)
+
+    champion = model()
+    return any(
+        beyond_noise(resampler.gain(metric, model(), champion), rows, looks)
+        for looks in range(2, challengers + 2)
+    )
+
+
+def test_fifty_equal_challengers_seldom_change_the_champion():
+    trials = [
+        trial_changes_the_champion(np.random.default_rng(seed), METRICS["log_loss"])
+        for seed in range(60)
+    ]
+    assert np.mean(trials) <= 0.1
+
+
+def test_a_much_better_model_still_wins_on_a_worn_hold_out():
+    assert Fitted(TABLE).against(Fitted(TABLE, weak=True), looks=200).promote
 
 
 def test_a_champion_that_misses_a_requirement_loses():
@@ -83,6 +117,8 @@ def test_a_champion_that_misses_a_requirement_loses():
     assert not Fitted(TABLE).against(champion).promote
     comparison = Fitted(TABLE, require="recall>=0.6").against(champion)
     assert comparison.promote and "recall>=0.6" in comparison.reason
+    again = Fitted(TABLE, require="recall>=0.6").against(champion, same_requirements=True)
+    assert not again.promote
 
 
 @pytest.mark.parametrize(
@@ -90,13 +126,14 @@ def test_a_champion_that_misses_a_requirement_loses():
     [
         (TABLE.drop(columns="size"), "lacks size"),
         (TABLE.assign(size=np.nan), "blank throughout"),
+        (TABLE.assign(size=np.where(TABLE["size"] > 0, "big", "small")), "blank throughout"),
         (TABLE.assign(y=TABLE["y"].str[0]), "classes are others"),
         (mixed_table(1500, "regression"), "its task is binary"),
     ],
 )
 def test_a_broken_export_does_not_unseat_the_champion(table, why):
     comparison = Fitted(table).against(Fitted(TABLE[:1000]))
-    assert not comparison.promote and why in comparison.reason
+    assert not comparison.promote and comparison.failed and why in comparison.reason
 
 
 def test_a_champion_that_trained_on_all_of_the_hold_out_cannot_be_compared():

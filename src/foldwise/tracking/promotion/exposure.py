@@ -1,9 +1,9 @@
 """Which rows a model has met, as hashes, so that a later model can be compared with it fairly."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import IO, Self
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,6 @@ from foldwise.steps.data.hashing import row_hashes
 from foldwise.steps.data.sides import labelled_hashes
 
 FORMAT_VERSION = 1
-FILE_NAME = "trained_on.npz"
 HASHES = ("trained", "held_out", "features_trained", "units_trained")
 
 
@@ -74,18 +73,18 @@ class Exposure:
         np.savez(path, facts=json.dumps(facts), **{name: getattr(self, name) for name in HASHES})
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        with np.load(path) as stored:
+    def load(cls, file: Path | IO[bytes]) -> Self:
+        with np.load(file) as stored:
             facts = json.loads(str(stored["facts"]))
             if facts.pop("format") > FORMAT_VERSION:
                 raise InputError("It was logged by a newer foldwise.", "Upgrade foldwise.")
             facts["columns"] = [ColumnSpec.from_dict(spec) for spec in facts["columns"]]
             return cls(**facts, **{name: stored[name] for name in HASHES})
 
-    def meet(self, dataset: Dataset) -> "Meeting":
-        """Set today's data beside what the model met. Today's data has all of `columns`."""
+    def meet(self, dataset: Dataset) -> "Novelty":
+        """Find which of today's rows are new to the model. Today's data has all of `columns`."""
         rows, holdout = (
-            self._as_read_then(s, dataset) for s in (dataset.training.rows, dataset.holdout)
+            typed_as(self.columns, s, dataset) for s in (dataset.training.rows, dataset.holdout)
         )
         names = [spec.name for spec in self.columns]
         ours, held = (labelled_hashes(s, names, dataset.training.target) for s in (rows, holdout))
@@ -106,25 +105,26 @@ class Exposure:
         newer = bool((_copies(today, today) > _copies(today, met)).any())
         if self.time and self.seen_until is not None:
             newer &= _last_time([rows, holdout], self.time) >= self.seen_until
-        return Meeting(holdout.take(np.flatnonzero(fair)), fair, newer)
-
-    def _as_read_then(self, rows: Rows, dataset: Dataset) -> Rows:
-        now = dataset.training.columns
-        changed = [spec for spec in self.columns if now[spec.name].type != spec.type]
-        table = rows.table[[spec.name for spec in self.columns]]
-        for name, cells in typed_rows(table, changed).items() if changed else ():
-            table[name] = cells
-        return Rows(table, rows.y, rows.units, rows.weight)
+        return Novelty(fair, newer)
 
 
 @dataclass(frozen=True)
-class Meeting:
-    """`fair` marks the rows of today's hold-out that are new to the earlier model, and `rows` are
-    those, typed as it expects. `newer` says that today's data has rows that its data had not."""
+class Novelty:
+    """`fair` marks the rows of today's hold-out that are new to the earlier model. `newer` says
+    that today's data has rows that its data had not."""
 
-    rows: Rows
     fair: Array
     newer: bool
+
+
+def typed_as(columns: list[ColumnSpec], rows: Rows, dataset: Dataset) -> Rows:
+    """Some of today's rows with only these columns, each of the type that it had earlier."""
+    now = dataset.training.columns
+    changed = [spec for spec in columns if now[spec.name].type != spec.type]
+    table = rows.table[[spec.name for spec in columns]]
+    for name, cells in typed_rows(table, changed).items() if changed else ():
+        table[name] = cells
+    return replace(rows, table=table)
 
 
 def _copies(hashes: Array, among: Array) -> Array:
