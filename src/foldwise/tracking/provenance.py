@@ -41,11 +41,14 @@ def run_file(workspace: Workspace, run_id: str, file_name: str) -> bytes | None:
         with suppress(FileNotFoundError):
             return (folder / file_name).read_bytes()
         return None
-    with open_store(workspace) as store, ignoring("RESOURCE_DOES_NOT_EXIST"):
-        if any(entry.path == file_name for entry in store.client.list_artifacts(run_id)):
-            with TemporaryDirectory() as copy:
-                return Path(store.client.download_artifacts(run_id, file_name, copy)).read_bytes()
-    return None
+    with open_store(workspace) as store, TemporaryDirectory() as copy:
+        # MLflow gives a failed download the error code of a missing file, so ask first.
+        names = []
+        with ignoring("RESOURCE_DOES_NOT_EXIST"):
+            names = [entry.path for entry in store.client.list_artifacts(run_id)]
+        if file_name not in names:
+            return None
+        return Path(store.client.download_artifacts(run_id, file_name, copy)).read_bytes()
 
 
 def exposure_of(workspace: Workspace, run_id: str) -> "Exposure | None":
