@@ -26,6 +26,7 @@ COMMANDS = {
     "explore": "principal components and clusters of a table without a target",
     "chapter": "reproduce a course chapter, or list them",
     "runs": "list runs and mark the champion",
+    "compare": "say what changed between two runs, and which is better",
     "ui": "open the workspace in the MLflow UI",
     "serve": "serve a champion over HTTP, on loopback",
     "schedule": "retrain or score on a cron schedule",
