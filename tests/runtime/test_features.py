@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from lightgbm import LGBMRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -94,3 +95,43 @@ def test_a_duration_is_credited_to_both_of_its_dates():
     encoder = Encoder(list(map(ColumnSpec, table, ["datetime", "number", "datetime"]))).fit(table)
     duration = encoder.get_feature_names_out() == "end (days after start)"
     assert encoder.by_column(duration).tolist() == [0.5, 0, 0.5]
+
+
+@pytest.mark.parametrize("view", ["linear", "smooth", "trees"])
+def test_a_few_rows_get_what_they_get_among_many(view):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "a": np.where(random.random(200) < 0.1, np.nan, random.lognormal(0, 3, size=200)),
+            "tied": random.choice([0, 0, 0, 1, 5, 9, 9], size=200) * np.repeat([1.0, -2.0], 100),
+            "plan": random.choice(["a", "b", "None", None], size=200),
+            "at": pd.Timestamp("2020") + pd.to_timedelta(random.integers(10**8, size=200), "s"),
+        }
+    )
+    table.loc[3, "at"] = None
+    columns = list(map(ColumnSpec, table, ["number", "number", "category", "datetime"]))
+    columns[2] = ColumnSpec("plan", "category", literal=["None"])
+    encoder = Encoder(columns, view).fit(table[:100])
+    few = [encoder.transform(table[start : start + 5]) for start in range(0, 200, 5)]
+    np.testing.assert_allclose(np.vstack(few), encoder.transform(table), rtol=0, atol=1e-14)
+
+
+def test_named_columns_are_distinct_and_suit_lightgbm():
+    table = pd.DataFrame({"a[1]": np.arange(40.0), "a_1_": np.arange(40.0) % 7})
+    table["size"] = ['<5, "small"', "{big}: 9", "mid", "mid"] * 10
+    columns = list(map(ColumnSpec, table, ["number", "number", "category"]))
+    frame = Encoder(columns, named=True).fit_transform(table)
+    np.testing.assert_array_equal(frame, Encoder(columns).fit_transform(table))
+    assert "size = mid" in frame and frame.columns.is_unique
+    assert LGBMRegressor(verbose=-1, n_jobs=1).fit(frame, np.arange(40)).n_features_in_ == 5
+
+
+def test_a_target_mean_is_about_the_positive_class_and_says_so():
+    table = pd.DataFrame({"shop": [f"s{i % 20}" for i in range(200)]})
+    y = np.array([int(i % 20 >= 5) for i in range(200)])
+    names = ("share of paid = no", "share of paid = yes")
+    for positive in (0, 1):
+        columns = [ColumnSpec("shop", "category")]
+        encoder = Encoder(columns, task="binary", target_names=names, positive=positive)
+        found = named(encoder, encoder.fit_transform(table, y))[f"shop ({names[positive]})"]
+        assert np.corrcoef(found, y == positive)[0, 1] > 0.9

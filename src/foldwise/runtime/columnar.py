@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from foldwise.runtime.cells import ColumnSpec
 
+FEW_ROWS = 32
 MOST_PAIRED_DATES = 4
 SECONDS_A_DAY = 86_400
 T = TypeVar("T")
@@ -129,23 +130,21 @@ def level_keys(hashes: NDArray[np.uint64], column: Any) -> NDArray[np.uint64]:
 
 
 def columnar(typed: pd.DataFrame, columns: list[ColumnSpec]) -> Columnar:
-    numbers: list[tuple[str, tuple[str, ...], NDArray[Any]]] = []
+    numbers: list[tuple[str, tuple[str, ...], Any]] = []
     labelled, codes, starts = [], [], [0]
     values: list[Any] = []
+    few = _few_rows(typed, columns)
     for spec in columns:
-        name, cells = spec.name, typed[spec.name]
+        name = spec.name
         if spec.type == "datetime":
-            numbers += [(f"{name} ({p})", (name,), v) for p, v in _date_parts(cells).items()]
+            numbers += [(f"{name} ({p})", (name,), v) for p, v in _date_parts(typed[name]).items()]
         elif spec.type in ("number", "boolean", "empty"):
-            numbers.append((name, (name,), cells.to_numpy()))
+            numbers.append((name, (name,), few[name] if few else typed[name].to_numpy()))
         else:
-            if spec.literal:
-                # Most readers, pandas among them, cannot tell "None" or "NA" from a blank.
-                cells = cells.mask(cells.isin(spec.literal))
-            own, distinct = cells.array.factorize()
-            levels = [*np.asarray(distinct, dtype=object), ""]
+            # Most readers, pandas among them, cannot tell "None" or "NA" from a blank.
+            own, levels = _factorised(few[name] if few else typed[name], blanks=spec.literal)
             labelled.append(name)
-            codes.append(own % len(levels) + len(values))
+            codes.append(own)
             values += levels
             starts.append(len(values))
             if spec.type == "text":
@@ -161,14 +160,31 @@ def columnar(typed: pd.DataFrame, columns: list[ColumnSpec]) -> Columnar:
         names=[n[0] for n in numbers],
         sources=[n[1] for n in numbers],
         labelled=labelled,
-        codes=_side_by_side(codes, len(typed), np.int32),
+        codes=_side_by_side(codes, len(typed), np.int32) + np.array(starts[:-1], np.int32),
         starts=starts,
         values=all_values,
         keys=level_keys(hashes, np.repeat(np.arange(len(labelled)), np.diff(starts))),
     )
 
 
-def _side_by_side(columns: list[NDArray[Any]], rows: int, dtype: type) -> NDArray[Any]:
+def _few_rows(typed: pd.DataFrame, columns: list[ColumnSpec]) -> dict[str, list[Any]]:
+    """The columns as lists, where picking each out of the frame would cost more than its cells."""
+    if len(typed) > FEW_ROWS or typed.shape[1] > 2 * len(columns):
+        return {}
+    return dict(zip(typed.columns.tolist(), typed.to_numpy(object).T.tolist(), strict=True))
+
+
+def _factorised(cells: "pd.Series | list[Any]", blanks: list[str]) -> tuple[Any, list[str]]:
+    """Each cell's position among the distinct values, of which the last is "", the blank."""
+    if isinstance(cells, list):
+        filled = (cell for cell in cells if isinstance(cell, str) and cell not in blanks)
+        known = {cell: position for position, cell in enumerate(dict.fromkeys(filled))}
+        return [known.get(cell, len(known)) for cell in cells], [*known, ""]
+    codes, distinct = (cells.mask(cells.isin(blanks)) if blanks else cells).array.factorize()
+    return codes % (len(distinct) + 1), [*np.asarray(distinct, dtype=object), ""]
+
+
+def _side_by_side(columns: list[Any], rows: int, dtype: type) -> NDArray[Any]:
     matrix: NDArray[Any] = np.empty((rows, len(columns)), dtype)
     for position, column in enumerate(columns):
         matrix[:, position] = column
@@ -188,4 +204,4 @@ def _date_parts(cells: pd.Series) -> dict[str, NDArray[Any]]:
         "weekday": (np.floor(days) + 3) % 7,
         "hour": moments.astype(np.int64) % SECONDS_A_DAY / 3600,
     }
-    return {part: np.where(blank, np.nan, values) for part, values in parts.items()}
+    return dict(zip(parts, np.where(blank, np.nan, list(parts.values())), strict=True))

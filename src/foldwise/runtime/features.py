@@ -1,5 +1,6 @@
 """From typed rows to the matrix that an estimator takes."""
 
+import re
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -10,8 +11,8 @@ import pandas as pd
 from scipy.sparse import csr_array
 from scipy.special import ndtri
 
-from foldwise.runtime.cells import ColumnSpec
-from foldwise.runtime.columnar import Columnar, columnar
+from foldwise.runtime.cells import ColumnSpec, unused_name
+from foldwise.runtime.columnar import FEW_ROWS, Columnar, columnar
 from foldwise.runtime.costs import Work
 from foldwise.runtime.encoders.base import ColumnEncoder, Feature, Matrix, Targets
 from foldwise.runtime.encoders.indicators import Indicators
@@ -43,7 +44,7 @@ class Encoder:
 
     A column in `monotone`, with its direction, gives one feature, which never falls as the column
     rises; `directions_` holds that direction there, and 0 elsewhere. The `hidden` columns reach
-    the model only through derived ones.
+    the model only through derived ones. With `named`, the matrix is a DataFrame.
 
     Output column j equals (its value - centres_[j]) / scales_[j].
     """
@@ -59,6 +60,7 @@ class Encoder:
     positive: int | None = None
     monotone: tuple[tuple[str, int], ...] = ()
     hidden: tuple[str, ...] = ()
+    named: bool = False
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Also converts an encoder of format 1."""
@@ -103,7 +105,7 @@ class Encoder:
         rows = self._columnar(X)
         measures = [part.transform(rows) for part in self.parts_ if part.gives_measures]
         indicators = [part.transform(rows) for part in self.parts_ if not part.gives_measures]
-        return self._assembled(np.hstack([np.empty((len(rows), 0)), *measures]), indicators)
+        return self._assembled(np.concatenate([rows.numbers[:, :0], *measures], axis=1), indicators)
 
     @property
     def width(self) -> int:
@@ -217,9 +219,7 @@ class Encoder:
         filled = measures.take(self.varying_, axis=1)
         if self.view != "trees":
             np.copyto(filled, self.medians_, where=np.isnan(filled))
-        for j, (knots, heights) in enumerate(zip(self.knots_, self.heights_, strict=True)):
-            filled[:, j] = np.interp(filled[:, j], knots, heights)
-        return filled
+        return _interpolated(filled, self.knots_, self.heights_) if len(self.knots_) else filled
 
     def _name_outputs(self, measures: list[Feature], indicators: list[Feature]) -> None:
         outputs = [measures[j] for j in self.varying_]
@@ -243,17 +243,36 @@ class Encoder:
         self.sources_ = np.array(links).T
         self.directions_ = np.array([self._direction(feature) for feature in outputs])
 
-    def _assembled(self, measures: Matrix, indicators: list[Matrix]) -> Matrix:
+    def _assembled(self, measures: Matrix, indicators: list[Matrix]) -> Any:
         filled = self._filled(measures)
         filled -= self.means_
         filled /= self.deviations_
-        filled.clip(-1e30, 1e30, out=filled)
-        blocks = [filled, np.isnan(measures[:, self.flagged_]), *indicators]
-        width = sum(block.shape[1] for block in blocks)
-        kind = np.float32 if self.view == "trees" else np.float64
-        matrix = np.zeros((len(measures), self.width), dtype=kind)
-        np.concatenate(blocks, axis=1, out=matrix[:, :width])
-        return matrix
+        np.maximum(np.minimum(filled, 1e30, out=filled), -1e30, out=filled)
+        blocks = [filled, np.isnan(measures.take(self.flagged_, axis=1)), *indicators]
+        matrix = np.concatenate(blocks, axis=1, dtype=np.float32 if self.view == "trees" else float)
+        if not matrix.shape[1]:
+            matrix = np.zeros((len(matrix), 1), matrix.dtype)
+        return pd.DataFrame(matrix, columns=self._labels(), copy=False) if self.named else matrix
+
+    def _labels(self) -> list[str]:
+        """Distinct names, without the signs that LightGBM and XGBoost refuse."""
+        labels: dict[str, None] = {}
+        for name in re.sub(r'[][{}":,<]', "_", self.joined_names_).split("\0"):
+            labels[unused_name(name, labels)] = None
+        return list(labels)
+
+
+def _interpolated(values: Matrix, knots: Matrix, heights: Matrix) -> Matrix:
+    """`np.interp` of each column on its own knots, for a few rows in one step."""
+    if len(values) > FEW_ROWS:
+        for j in range(len(knots)):
+            values[:, j] = np.interp(values[:, j], knots[j], heights[j])
+        return values
+    values = np.minimum(np.maximum(values, knots[:, 0]), knots[:, -1])
+    left = (knots[:, 1:-1] <= values[:, :, None]).sum(axis=2) + np.arange(len(knots)) * QUANTILES
+    start, low, high = knots.take(left), heights.take(left), heights.take(left + 1)
+    span = knots.take(left + 1) - start
+    return np.asarray((high - low) / np.where(span > 0, span, 1) * (values - start) + low)
 
 
 def _moments(values: Matrix, weight: Matrix) -> tuple[Matrix, Matrix]:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -64,18 +65,23 @@ class SupervisedModel(Model):
         return self.decision.calibrated(self.blend.predict(typed))
 
     def predict_typed(self, typed: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame(self.added_columns(typed), index=typed.index, copy=False)
+
+    def added_columns(self, typed: pd.DataFrame) -> dict[str, NDArray[Any]]:
+        """The columns of `predict_typed` as arrays, which for a few rows is much quicker."""
         estimates = self.estimates(typed)
         if self.classes:
-            added = {"prediction": self._labels()[self.decision.decide(estimates)]}
+            added = {"prediction": self._labels[self.decision.decide(estimates)]}
             added |= {f"probability_{c}": estimates[:, i] for i, c in enumerate(self.classes)}
         else:
             low, high = self.decision.interval(estimates, typed)
             added = {"prediction": estimates, "prediction_low": low, "prediction_high": high}
-        return pd.DataFrame(added, index=typed.index)
+        return added
 
     def packages(self) -> set[str]:
         return self.blend.packages()
 
+    @cached_property
     def _labels(self) -> NDArray[Any]:
         """Numbers and booleans where they print as the labels were written, else text."""
         if set(self.classes) == {"False", "True"}:

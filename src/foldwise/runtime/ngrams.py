@@ -85,7 +85,7 @@ def _ngrams(rows: Columnar, columns: list[int]) -> Ngrams:
     sizes = np.array([[len(part.vocabulary), len(part.ends) - 1] for part in parts])
     first_token, first_value = (sizes.cumsum(axis=0) - sizes).T
     ids = np.concatenate([p.ids + int(first) for p, first in zip(parts, first_token, strict=True)])
-    lengths = np.concatenate([np.diff(part.ends) for part in parts])
+    lengths = np.concatenate([part.ends[1:] - part.ends[:-1] for part in parts])
     owners = np.arange(len(lengths), dtype=np.int32).repeat(lengths)
     vocabulary = np.array([token for part in parts for token in part.vocabulary], dtype=object)
     salts = _mixed(np.array(columns, np.uint64) + np.uint64(1)).repeat(sizes[:, 0])
@@ -97,9 +97,10 @@ def _ngrams(rows: Columnar, columns: list[int]) -> Ngrams:
     hashes = (np.concatenate([singles, pairs, pieces]) >> np.uint64(33)).astype(np.uint32)
     # The last bit tells character n-grams from words.
     hashes <<= 1
-    hashes[len(singles) + len(pairs) :] |= 1
+    of_words = len(singles) + len(pairs)
+    hashes[of_words:] |= 1
     keys, positions = np.unique(hashes, return_inverse=True)
-    own, of_pairs, of_pieces = np.split(positions, [len(singles), len(singles) + len(pairs)])
+    own, of_pairs = positions[: len(singles)], positions[len(singles) : of_words]
     # Tokens are summed in an order that other rows cannot change, and with them the rounding.
     order = singles.argsort()
     rank = order.argsort()
@@ -111,7 +112,7 @@ def _ngrams(rows: Columnar, columns: list[int]) -> Ngrams:
             (len(lengths), len(keys)),
         ),
         tokens=marks(owners, rank[ids], (len(lengths), len(vocabulary))),
-        characters=marks(rank[holders], of_pieces, (len(vocabulary), len(keys))),
+        characters=marks(rank[holders], positions[of_words:], (len(vocabulary), len(keys))),
         vocabulary=vocabulary[order],
         own=own[order],
         shifts=first_value - np.array(rows.starts)[columns],
@@ -141,7 +142,7 @@ def _mixed(hashes: NDArray[np.uint64]) -> NDArray[np.uint64]:
 def marks(rows: NDArray[Any], columns: NDArray[Any], shape: tuple[int, int]) -> csr_array:
     """1 at each (row, column), however often it is given."""
     places = np.sort(rows.astype(np.int64) * shape[1] + columns)
-    places = places[np.diff(places, prepend=-1) > 0]
+    places = np.concatenate([places[:1], places[1:][places[1:] > places[:-1]]])
     ends = places.searchsorted(np.arange(shape[0] + 1) * shape[1]).astype(np.int32)
     indices = (places % max(shape[1], 1)).astype(np.int32)
     return csr_array((np.ones(len(places), np.float32), indices, ends), shape)

@@ -34,9 +34,11 @@ class Words(ColumnEncoder):
 
     def transform(self, rows: Columnar) -> Matrix:
         tokens = tokens_of(rows, self.column, self.longest)
-        # The last slot takes the other words, and the last token stands for an absent word.
-        slots = np.full(len(tokens.vocabulary) + 1, len(self.words))
-        slots[[tokens.vocabulary.get(w, -1) for w in self.words.tolist()]] = range(len(self.words))
+        # The last slot takes the other words.
+        slots = np.full(len(tokens.vocabulary), len(self.words))
+        words = self.words.tolist()
+        for word in tokens.vocabulary.keys() & words:
+            slots[tokens.vocabulary[word]] = words.index(word)
         owners, ids = tokens.of_values(rows.levels(self.column)[1])
         matrix = np.zeros((len(rows), len(self.words) + 1), dtype=bool)
         matrix[owners, slots[ids]] = True
