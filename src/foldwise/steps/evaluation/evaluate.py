@@ -38,7 +38,6 @@ def evaluate(
     """
     training, options = dataset.training, dataset.training.options
     held = Predicted.held_out(model, training, dataset.holdout)
-    folds = Predicted.out_of_fold(model, training, leaderboard)
     rivals = plain_rivals(training, held.rows)
     rule = rule_answers(dataset.rule, training, held.rows) if dataset.rule else None
 
@@ -46,6 +45,11 @@ def evaluate(
     reported = metrics_for(model.task, training.metric.name, *required)
     scorer = Scorer(held.answers, held.resampler, training.metric, reported)
     cost = error_cost(options.cost_fp, options.cost_fn)
+    requirements, costs = [], None
+    if options.require or cost:
+        folds = Predicted.out_of_fold(model, training, leaderboard)
+        requirements = list(check_requirements(training, model.decision, folds, held))
+        costs = compare_costs(cost, dataset, folds, held) if cost else None
     fairness, gaps = fairness_of(training, held)
     totals, total = totals_of(training, held)
     measured = Measurements(
@@ -59,8 +63,8 @@ def evaluate(
         importance=permutation_importance(
             model, held.rows, metric_named(None, model.task), options.seed
         ),
-        requirements=list(check_requirements(training, model.decision, folds, held)),
-        costs=compare_costs(cost, dataset, folds, held) if cost else None,
+        requirements=requirements,
+        costs=costs,
         fairness=fairness,
         totals=totals,
         total=total,

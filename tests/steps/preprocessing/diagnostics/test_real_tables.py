@@ -26,6 +26,11 @@ def shared_problems():
             if not entry.get("has_header", True):
                 options["names"] = entry["read_csv_kwargs"]["names"]
             yield pytest.param(options | OPTIONS.get(entry["file"], {}), id=entry["file"])
+    for index in (*SHARED.glob("arena/index.json"), *SHARED.glob("text/index.json")):
+        for entry in json.loads(index.read_text(encoding="utf-8")):
+            if entry["task"] != "regression":
+                data = index.parent / f"{entry['name']}.train.csv.gz"
+                yield pytest.param({"data": data, "target": entry["target"]}, id=entry["name"])
 
 
 @needs_shared

@@ -117,6 +117,12 @@ def test_a_leak_is_found_among_many_columns_and_many_classes():
     assert named(table) == [("leak_value", ["status"])]
 
 
+def test_a_word_is_found_at_the_end_of_long_notes():
+    table, columns = leaked("a word")
+    padded = ["nothing to report. " * 150 + note for note in columns["note"]]
+    assert named(table.assign(note=padded)) == [("leak_word", ["note"])]
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("weights", [[8, 0], [5, -5], [3, 3]])
 def test_the_pure_tail_of_a_measurement_does_not_block(weights, seed):

@@ -46,19 +46,20 @@ def settled_classes(sample: Sample, explained: set[str]) -> Iterator[Suspicion]:
     for position, condition in enumerate(found):
         others = [name for name in witnesses if name not in condition.columns]
         if not condition.is_certain and (
-            position >= MOST_CHECKED or _is_corroborated(cases, condition, others)
+            position >= MOST_CHECKED or _is_corroborated(condition, others)
         ):
             continue
         witnesses = others
-        yield Suspicion(condition.code, condition.columns, _observation(cases, condition))
+        yield Suspicion(condition.code, condition.columns, _observation(condition))
 
 
-def _is_corroborated(cases: Cases, condition: Condition, others: list[str]) -> bool:
+def _is_corroborated(condition: Condition, others: list[str]) -> bool:
     """Whether a small forest on the `others` tells the settled rows from the other classes."""
     from sklearn.ensemble import ExtraTreesRegressor
 
     if not others:
         return False
+    cases = condition.cases
     is_class = cases.y == condition.label
     sides = (condition.holds & is_class, ~is_class)
     rows = np.concatenate([np.flatnonzero(side)[:ROWS_A_SIDE] for side in sides])
@@ -73,8 +74,8 @@ def _is_corroborated(cases: Cases, condition: Condition, others: list[str]) -> b
     return bool(roc_area(positives, negatives) >= CORROBORATED)
 
 
-def _observation(cases: Cases, condition: Condition) -> str:
-    is_class, target = cases.y == condition.label, cases.sample.target
+def _observation(condition: Condition) -> str:
+    is_class, target = condition.cases.y == condition.label, condition.cases.sample.target
     always = "always" if is_class[condition.holds].all() else "all but always"
     return (
         f"Where {condition.text}, '{target.name}' is {always} '{target.classes[condition.label]}', "

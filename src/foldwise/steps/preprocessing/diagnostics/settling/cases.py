@@ -7,24 +7,26 @@ import pandas as pd
 
 from foldwise.core.arrays import Array
 from foldwise.steps.preprocessing.diagnostics.association import SURPRISE
-from foldwise.steps.preprocessing.diagnostics.sample import Sample
+from foldwise.steps.preprocessing.diagnostics.sample import ROWS_OF_EACH_CLASS, Sample
 
 # The errors allowed, as a share of those that a condition unrelated to the class would make.
 ERRORS = 0.025
 LARGE_PART = 0.35
 FEWEST_HITS = 20
+GLANCE = 300
 # Among more classes than this, settling one small class is far from giving the target away.
 FEW_CLASSES, LARGE_SHARE = 4, 0.25
 
 
 @dataclass(frozen=True)
 class Condition:
-    """The cases for which `text` `holds` are of class `label`.
+    """The `cases` for which `text` `holds` are of class `label`.
 
     One that `is_certain` is a leak whatever the other columns say. One that `may_be_measured` is
     of a kind that honest measurements often give.
     """
 
+    cases: "Cases"
     code: str
     columns: list[str]
     text: str
@@ -35,12 +37,17 @@ class Condition:
 
 
 class Cases:
-    """The sample's independent rows: one of each unit, if a unit's rows share their class."""
+    """The sample's independent rows: one of each unit, if a unit's rows share their class.
 
-    def __init__(self, sample: Sample) -> None:
+    Beyond the first `most` rows, only those of rare classes are kept.
+    """
+
+    def __init__(self, sample: Sample, most: float = np.inf) -> None:
         kinds = pd.Series(sample.y).groupby(sample.units).transform("nunique").to_numpy()
         is_repeat = pd.Series(sample.units).duplicated().to_numpy() & (kinds == 1)
-        self.sample, self.rows = sample, np.flatnonzero(~is_repeat)
+        is_rare = pd.Series(sample.y).groupby(sample.y).cumcount().to_numpy() < ROWS_OF_EACH_CLASS
+        is_kept = (np.arange(len(sample.y)) < most) | is_rare
+        self.sample, self.rows = sample, np.flatnonzero(is_kept & ~is_repeat)
         self.y = sample.y[self.rows].astype(int)
         self.sizes = np.bincount(self.y, minlength=len(sample.target.classes))
         self.shares = self.sizes / len(self.y)
@@ -77,5 +84,10 @@ class Cases:
         return None
 
     def class_settled_by(self, holds: Array, choices: int) -> int | None:
-        commonest = int(np.bincount(self.y[holds], minlength=1).argmax())
-        return self.class_settled({commonest: holds}, choices)
+        # A glance at the first rows spares nearly all conditions the full count.
+        early = np.bincount(self.y[:GLANCE][holds[:GLANCE]], minlength=1)
+        if early.sum() - early.max() > 0.1 * early.sum() + 2:
+            return None
+        return self.class_settled(
+            {int(np.bincount(self.y[holds], minlength=1).argmax()): holds}, choices
+        )

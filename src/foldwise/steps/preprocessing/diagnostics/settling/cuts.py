@@ -46,7 +46,9 @@ def cuts_of_one(cases: Cases, names: list[str]) -> Iterator[Condition]:
             if (holds := _beyond_sharp_edge(cases, label, score, len(names), False)) is not None:
                 edge = cases.cells(name)[holds].iloc[score[holds].argmin()]
                 text = _worded(f"'{name}'", sign, cell_text(edge, cases.sample.type_of(name)))
-                yield Condition("leak_value", [name], text, holds, label, may_be_measured=True)
+                yield Condition(
+                    cases, "leak_value", [name], text, holds, label, may_be_measured=True
+                )
 
 
 def cuts_of_two(cases: Cases, names: list[str]) -> Iterator[Condition]:
@@ -80,7 +82,7 @@ def _compared(cases: Cases, label: int, names: list[str], forms: Forms) -> Itera
                 pair = [names[later[at]], names[earlier[at]]]
                 edge = number(sign * score[holds].min()) + " days" * are_dates
                 text = _worded(form.format(*pair), sign, edge)
-                yield Condition("leak_pair", pair, text, holds, label, may_be_measured=True)
+                yield Condition(cases, "leak_pair", pair, text, holds, label, may_be_measured=True)
 
 
 def _finite(combine: Callable[[Array, Array], Array], first: Array, second: Array) -> Array:

@@ -60,11 +60,13 @@ def levels_of_one(cases: Cases, names: list[str]) -> Iterator[Condition]:
             ("blank", levels.codes == BLANK),
         ):
             if (label := cases.class_settled_by(holds, len(names))) is not None:
-                yield Condition("leak_blank", [name], f"'{name}' is {state}", holds, label, True)
+                yield Condition(
+                    cases, "leak_blank", [name], f"'{name}' is {state}", holds, label, True
+                )
         masks = _pure_levels(cases, levels.codes, levels.count)
         if (label := cases.class_settled(masks, len(names))) is not None:
             text = levels.described(cases, masks[label])
-            yield Condition("leak_value", [name], text, masks[label], label)
+            yield Condition(cases, "leak_value", [name], text, masks[label], label)
 
 
 def changed_values(cases: Cases, names: list[str]) -> Iterator[Condition]:
@@ -81,7 +83,7 @@ def changed_values(cases: Cases, names: list[str]) -> Iterator[Condition]:
         for verb, holds in (("differs from", filled & ~same), ("equals", same)):
             if (label := cases.class_settled_by(holds, len(pairs))) is not None:
                 text = f"'{first}' {verb} '{second}'"
-                yield Condition("leak_pair", [first, second], text, holds, label)
+                yield Condition(cases, "leak_pair", [first, second], text, holds, label)
 
 
 def levels_of_two(cases: Cases, names: list[str]) -> Iterator[Condition]:
@@ -110,7 +112,7 @@ def levels_of_two(cases: Cases, names: list[str]) -> Iterator[Condition]:
                 text = f"'{first.name}' and '{second.name}' hold certain pairs of values"
                 if len(np.unique(cells[holds])) == 1:
                     text = " and ".join(each.described(cases, holds) for each in (first, second))
-                yield Condition("leak_pair", pair, text, holds, label, may_be_measured=True)
+                yield Condition(cases, "leak_pair", pair, text, holds, label, may_be_measured=True)
 
 
 def _settles_half(cases: Cases, holds: Array, label: int, choices: int) -> bool:

@@ -13,16 +13,19 @@ from foldwise.steps.preprocessing.diagnostics.settling.cases import Cases, Condi
 # Japanese and Chinese have no spaces, so each pair of neighbouring characters counts as a word.
 # Digits alone are none.
 WORD = re.compile(r"(?=([\u3040-\u9fff]{2}))|([^\W\d_\u3040-\u9fff][^\W_\u3040-\u9fff]*)")
-LONGEST_TEXT = 5_000
+LONGEST_TEXT, MOST_CHARACTERS, FEWEST_ROWS = 20_000, 1_500_000, 500
 # Synonyms may share a class. Honest text has many telling words, each of them rarer than this.
 PART_OF_A_WORD = 0.2
 MOST_WORDS = 4
 
 
-def words(cases: Cases, names: list[str]) -> Iterator[Condition]:
+def words(everyone: Cases, names: list[str]) -> Iterator[Condition]:
     for name in names:
-        if cases.sample.type_of(name) not in ("text", "category"):
+        if everyone.sample.type_of(name) not in ("text", "category"):
             continue
+        cases, length = everyone, everyone.cells(name).drop_duplicates().str.len().sum()
+        if length > MOST_CHARACTERS:
+            cases = Cases(cases.sample, max(len(cases.y) * MOST_CHARACTERS / length, FEWEST_ROWS))
         codes, texts = cases.cells(name).factorize()
         vocabulary, has_word = _words_in(list(texts))
         if has_word.nnz <= len(texts):
@@ -41,7 +44,9 @@ def words(cases: Cases, names: list[str]) -> Iterator[Condition]:
             text = f"'{name}' has " + " or ".join(f"'{vocabulary[w]}'" for w in covers[label][0])
             # A few fixed phrases are a category's values, which may be measured.
             is_prose = cases.sample.type_of(name) == "text"
-            yield Condition("leak_word", [name], text, masks[label], label, is_certain=is_prose)
+            yield Condition(
+                cases, "leak_word", [name], text, masks[label], label, is_certain=is_prose
+            )
 
 
 def _words_in(texts: list[str]) -> tuple[list[str], csr_array]:
