@@ -52,7 +52,8 @@ def thresholds(seeds):
             blend, training = modelled.model.blend, modelled.dataset.training
             estimates = blend.predict(fresh)
             for text, score in REQUIREMENTS.items():
-                asked = replace(training, problem=problem.model_copy(update={"require": (text,)}))
+                options = training.options.model_copy(update={"require": (text,)})
+                asked = replace(training, options=options)
                 decision, warnings = choose_decision(asked, modelled.leaderboard, blend)
                 named = decision.decide(decision.calibrated(estimates))
                 outcomes[text].append((score(fresh.y, named), not warnings))

@@ -141,7 +141,7 @@ def _beyond_sharp_edge(
     if not len(cuts):
         return None
     cut = cuts[np.where(is_class, 1, -ERROR_PRICE).cumsum()[cuts - 1].argmax()]
-    holds = score >= ordered[cut - 1]
+    holds: Array = score >= ordered[cut - 1]
     inside, rest, left = ordered[:cut], ordered[cut:], is_class[cut:]
     reach = max(10, len(order) // 100)
     if len(rest) < reach or cases.class_settled({label: holds}, choices) is None:
