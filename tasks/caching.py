@@ -1,15 +1,13 @@
 """Prefect's task cache for the search, so that a killed run resumes at its unfinished families."""
 
-import hashlib
 import time
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import fields
 from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
 import joblib
-import numpy as np
 import pandas as pd
 from prefect.cache_policies import CacheKeyFnPolicy
 
@@ -49,18 +47,16 @@ class FamilyCache:
         }
 
     @cached_property
-    def _content(self) -> list[Any]:
+    def _content(self) -> str:
+        """A hash of every field of the training set, so that none can change a result unseen."""
         training = self.training
-        rows = training.rows
-        content = hashlib.sha256()
-        folds = [part for fold in training.folds for part in (fold.fit, fold.score)]
-        cells = pd.util.hash_pandas_object(rows.table[training.features], index=False).to_numpy()
-        for array in (cells, rows.y, rows.units, *folds):
-            content.update(f"{len(array)}:".encode())
-            content.update(np.ascontiguousarray(array).data)
-        options = [training.options.model_dump(exclude={"dask", "workspace"}), training.splitter]
-        specs = [asdict(training.columns[name]) for name in training.features]
-        return [content.hexdigest(), options, specs, asdict(training.target), training.metric.name]
+        cells = pd.util.hash_pandas_object(training.rows.table, index=False).to_numpy()
+        parts = {each.name: getattr(training, each.name) for each in fields(training)} | {
+            "rows": vars(training.rows) | {"table": cells},
+            "options": training.options.model_dump_json(exclude={"dask", "workspace"}),
+            "metric": training.metric.name,
+        }
+        return str(joblib.hash(parts, hash_name="sha1"))
 
 
 def sweep(workspace: Workspace) -> None:

@@ -59,6 +59,8 @@ def test_work_survives_the_step_around_it_and_only_the_same_work_hits(computes, 
     assert computes(edited)
     assert computes(work="lasso")
     assert computes(seed=1)
+    weighted = [TABLE.assign(w=1 + (TABLE.index % k == 0)) for k in (2, 3)]
+    assert all(computes(table, weight="w") for table in weighted)
     assert computes(metric="roc_auc")
     monkeypatch.setitem(software.software_versions(), "lightgbm", "0.1")
     assert computes()
