@@ -38,7 +38,7 @@ def process_in_tasks() -> Process:
         set_up_problem=tasks.set_up_problem,  # 1
         select_data=tasks.select_data,  # 2
         preprocess=tasks.preprocess,  # 3
-        validate=tasks.validate,
+        validate_dataset=tasks.validate_dataset,
         choose_models=tasks.choose_models,  # 4
         select_hyperparameters=tasks.select_hyperparameters,  # 5
         train_model=tasks.train_model,  # 6

@@ -7,7 +7,7 @@ import_prefect()
 from foldwise.tasks.choice import choose_models  # noqa: E402
 from foldwise.tasks.data import select_data  # noqa: E402
 from foldwise.tasks.evaluation import evaluate_model  # noqa: E402
-from foldwise.tasks.preprocessing import preprocess, validate  # noqa: E402
+from foldwise.tasks.preprocessing import preprocess, validate, validate_dataset  # noqa: E402
 from foldwise.tasks.problem import set_up_problem  # noqa: E402
 from foldwise.tasks.selection import select_hyperparameters  # noqa: E402
 from foldwise.tasks.training import refit_model, train_model  # noqa: E402
@@ -22,4 +22,5 @@ __all__ = [
     "set_up_problem",
     "train_model",
     "validate",
+    "validate_dataset",
 ]

@@ -1,6 +1,15 @@
 """Step 2: data selection."""
 
 from foldwise import process
+from foldwise.steps.data.dataset import Dataset
+from foldwise.steps.problem.problem import Problem
 from foldwise.tasks.step import step
+from foldwise.tracking.provenance import champion_baseline
+from foldwise.tracking.workspace import Workspace
 
-select_data = step("2 data selection")(process.select_data)
+
+@step("2 data selection")
+def select_data(problem: Problem) -> Dataset:
+    """Read and split the data. Unless the problem states a split, the champion's is kept."""
+    champion = champion_baseline(Workspace(problem.workspace), problem.model_name)
+    return process.select_data(problem, champion.split if champion else None)

@@ -25,7 +25,7 @@ from foldwise.steps.preprocessing.encoders import default_encoders
 from foldwise.steps.preprocessing.inspection import (
     Inspection,
     enforce_on_all_rows,
-    inspect_training,
+    inspect_dataset,
 )
 from foldwise.steps.problem.problem import Problem
 from foldwise.steps.selection.jobs import local_workers
@@ -88,7 +88,7 @@ class Process:
     set_up_problem: Callable[[Problem | Path | str], Problem] = set_up_problem
     select_data: Callable[[Problem], Dataset] = select_data
     preprocess: Callable[[Dataset], dict[str, Encoder]] = preprocess
-    validate: Callable[[Training], Inspection] = inspect_training
+    validate_dataset: Callable[[Dataset], Inspection] = inspect_dataset
     choose_models: Callable[[Training, Any, Budget | None], Choice] = plan_search
     select_hyperparameters: Callable[[Training, Choice], Selection] = select_hyperparameters
     train_model: Callable[..., Trained] = train_winner
@@ -115,7 +115,7 @@ class Process:
         training, stage = dataset.training, self.watch.stage
         with stage("preprocessing", "3/7 Preprocessing with validation"):
             encoders = self.preprocess(dataset)
-            inspected = _beside(self.validate, training)
+            inspected = _beside(self.validate_dataset, dataset)
         with stage("choice", "4/7 Model choice"):
             budget = start_budget(dataset, self.watch.started)
             choice = self.choose_models(training, encoders, budget)
@@ -157,11 +157,11 @@ def run_process(problem: Problem, threads: int | None = None) -> Modelled:
     return Process(select_hyperparameters=search).run(problem)
 
 
-def _beside(step: Callable[[Training], Inspection], training: Training) -> Callable[[], Inspection]:
+def _beside(step: Callable[[Dataset], Inspection], dataset: Dataset) -> Callable[[], Inspection]:
     """Start a task beside the steps that follow; a plain function runs at once."""
     if submit := getattr(step, "submit", None):
-        return partial(submit(training).result)
-    inspection = step(training)
+        return partial(submit(dataset).result)
+    inspection = step(dataset)
     return lambda: inspection
 
 
