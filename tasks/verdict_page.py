@@ -12,7 +12,7 @@ from foldwise.tracking.runs import Run, as_code_block
 from foldwise.tracking.summary import run_link
 
 # What starts markup, a list or a link without brackets.
-MARKUP = re.compile(r"[\\`*_\[\]<>|~#&$@]|^[-+=]|(?<=^\d)[.)](?= )|:(?=//)|(?<=www)\.")
+MARKUP = re.compile(r"[\\`*_\[\]<>|~#&$@]|^[-+=]|(?<=\d)[.)](?= )|:(?=//)|(?<=www)\.")
 
 
 def show_verdict(result: RunResult, run: Run) -> None:

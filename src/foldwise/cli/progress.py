@@ -92,6 +92,7 @@ class LiveBar(PlainLines):
     def show_share(self) -> None:
         if self.share < 1:
             self._live.start()
+            self._live.refresh()
         else:
             self._live.stop()
 
@@ -103,7 +104,7 @@ class LiveBar(PlainLines):
         from rich.progress_bar import ProgressBar
         from rich.table import Table
 
-        if (seconds := monotonic() - self.began) < LEAST_SECONDS:
+        if (seconds := monotonic() - self.began) < LEAST_SECONDS or self.share >= 1:
             return ""
         left = time_left(self.share, seconds)
         row = Table.grid(padding=(0, 1))
