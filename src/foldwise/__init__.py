@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "PathSearchCV", "Problem"]
+__all__ = ["AutoClassifier", "AutoRegressor", "InputError", "PathSearchCV", "Problem"]
 
 # The libraries read these when they are first imported, so they are set before anything else.
 _NO_TELEMETRY = {
@@ -20,11 +20,18 @@ _NO_TELEMETRY = {
 os.environ.update({name: value for name, value in _NO_TELEMETRY.items() if name not in os.environ})
 
 if TYPE_CHECKING:
+    from foldwise.auto import AutoClassifier, AutoRegressor
     from foldwise.core.errors import InputError
     from foldwise.search import PathSearchCV
     from foldwise.steps.problem.problem import Problem
 
-_HOMES = {"InputError": "core.errors", "PathSearchCV": "search", "Problem": "steps.problem.problem"}
+_HOMES = {
+    "AutoClassifier": "auto",
+    "AutoRegressor": "auto",
+    "InputError": "core.errors",
+    "PathSearchCV": "search",
+    "Problem": "steps.problem.problem",
+}
 
 
 def __getattr__(name: str) -> Any:
