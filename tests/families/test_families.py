@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import logsumexp
+from scipy.stats import multivariate_normal
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.kernel_ridge import KernelRidge
 
@@ -8,6 +10,7 @@ from foldwise import InputError, Problem
 from foldwise.core.metrics.objectives import SquaredError
 from foldwise.families import FAMILIES, forest, network
 from foldwise.families.choice import choose_candidates
+from foldwise.families.gaussian_process import MarginalLikelihood
 from foldwise.families.kernel import PENALTIES, LearnedKernel
 from foldwise.families.learner import FitInputs, Shape
 from foldwise.runtime.predictors.kernel import laplace_kernel
@@ -21,7 +24,7 @@ CASES = [
     (name, task)
     for name, family in FAMILIES.items()
     for task, kind in (("regression", "regression"), ("multiclass", "classification"))
-    if family.only in (None, kind)
+    if family.only in (None, kind) and family.encoder != "text"
 ]
 
 
@@ -43,6 +46,8 @@ def test_a_family_learns_and_predicts_alike_alone_in_a_batch_and_through_mlflow(
     pd.testing.assert_frame_equal(alone, batch.iloc[:12], rtol=1e-9)
     plain = mlflow.pyfunc.load_model(str(save_pyfunc(run.model, tmp_path)))
     pd.testing.assert_frame_equal(plain.predict(pd.read_csv(tmp_path / "rows.csv")), batch)
+    save_model(run.model, tmp_path / "stored")
+    assert load_model(tmp_path / "stored", allow_pickle=False).blend.members[0].family == name
 
 
 @pytest.mark.parametrize("classes", [["a"] * 149 + ["b"], ["a", "b"] * 74 + ["c", "d"]])
@@ -95,21 +100,52 @@ def test_the_kernel_family_solves_kernel_ridge_and_finds_the_column_that_matters
     assert lengths[0] > 3 * lengths[1:].max()
 
 
+def numerical_gradient(function, parameters):
+    gradient = np.zeros_like(parameters)
+    for at in np.ndindex(parameters.shape):
+        for step in (1e-6, -1e-6):
+            parameters[at] += step
+            gradient[at] += function() / (2 * step)
+            parameters[at] -= step
+    return gradient
+
+
 def test_the_networks_gradient_is_the_numerical_one():
     random = np.random.default_rng(0)
-    sizes, X = [3, 5, 4, 3], random.normal(size=(7, 3))
-    targets = np.eye(3)[random.integers(3, size=7)]
-    flat = random.normal(0, 0.5, network._count(sizes))
+    X, targets = random.normal(size=(9, 2)), np.eye(3)[np.arange(9) % 3]
+    weight = random.uniform(0.5, 2, (9, 1))
+    model = network.Trainable(network.Recipe((5, 4), ramps=2, waves=2), X, targets, 3, random)
+    for each in model.parameters:
+        each += random.normal(0, 0.3, each.shape)
 
-    def loss(parameters):
-        raw = network.Network(np.empty((0, 3)), *network._layers(parameters, sizes)).predict(X)
-        return np.log(np.exp(raw).sum(axis=1)).sum() - (raw * targets).sum()
+    def loss():
+        raw = model.network(model.parameters).predict(X)
+        return (weight * targets * (logsumexp(raw, axis=1, keepdims=True) - raw)).sum()
 
-    gradient = np.zeros_like(flat)
-    layers, slopes = network._layers(flat, sizes), network._layers(gradient, sizes)
-    network._backpropagate(X, targets, 3, layers, slopes, [np.ones((7, 5)), np.ones((7, 4))])
-    numerical = [(loss(flat + h) - loss(flat - h)) / 2e-6 for h in 1e-6 * np.eye(len(flat))]
-    np.testing.assert_allclose(gradient, numerical, atol=1e-6)
+    kept = [np.ones((9, 5)), np.ones((9, 4))]
+    found = model.gradients(network.with_ramps(X, model.ramps), targets, weight, kept)
+    for gradient, parameters in zip(found, model.parameters, strict=True):
+        np.testing.assert_allclose(gradient, numerical_gradient(loss, parameters), atol=1e-6)
+
+
+def test_the_process_climbs_the_gradient_of_the_normal_density():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(14, 2)), random.normal(size=(14, 1))
+    likelihood = MarginalLikelihood(X, (True, False), mixing=0.2, prior=0.5)
+    of = likelihood.parameters
+    for each in of.values():
+        each += random.normal(0, 0.3, each.shape)
+
+    def log_posterior():
+        kernel = likelihood.kernel()
+        covariance = kernel.between(*[kernel.spaces(X)] * 2) + likelihood.noise() * np.eye(14)
+        squares = {name: (each**2).sum() for name, each in of.items()}
+        prior = 0.5 * (squares["column"] + squares["span"]) + squares["mixing"]
+        return multivariate_normal(cov=covariance).logpdf(y[:, 0]) - prior / 2
+
+    found = likelihood.gradients(likelihood.kernel().progress(X), y, 1)
+    for name, gradient in found.items():
+        np.testing.assert_allclose(gradient, numerical_gradient(log_posterior, of[name]), atol=1e-5)
 
 
 def choice_for(table, **options):

@@ -15,10 +15,11 @@ SIGNAL = 2 * X[:, 2] + 0.3 * X[:, 0]
 CASES = [
     *(
         (name, classes)
-        for name in ("lightgbm", "forest", "kernel", "network", "knn")
+        for name in ("lightgbm", "forest", "kernel", "process", "network", "knn")
         for classes in (0, 3)
     ),
     ("ridge", 0),
+    ("poisson", 0),
     ("logistic", 3),
     ("constant", 0),
 ]
@@ -31,6 +32,7 @@ def fitted(name, classes):
         Shape(300, 4, classes, 0.05, 0, LogLoss() if classes else SquaredError())
     )
     y = np.digitize(SIGNAL, [-1, 1]) if classes else SIGNAL / SIGNAL.std()
+    y = np.exp(y / 2) if name == "poisson" else y
     path = learner.fit_path(FitInputs(X, y, classes, []), [len(learner.settings) // 2])
     estimator = learner.model_at(path.fitted, 0)
     return Member(name, 1, None, estimator, TargetCoding(learner.method), Scaling()).predictor
@@ -81,6 +83,6 @@ def test_the_input_that_drives_the_target_contributes_most(case):
 
 def test_linear_terms_give_the_predictions(predictors):
     linear = {name for (name, _), each in predictors.items() if each.linear_terms() is not None}
-    assert linear == {"ridge", "logistic"}
+    assert linear == {"ridge", "poisson", "logistic"}
     coefficients, intercepts = predictors["ridge", 0].linear_terms()
     np.testing.assert_allclose(X @ coefficients.T + intercepts, predictors["ridge", 0].predict(X))

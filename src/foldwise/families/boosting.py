@@ -12,7 +12,7 @@ from foldwise.families.staged import StagedLearner
 from foldwise.runtime.costs import Work
 from foldwise.runtime.predictors import BoostedTrees
 
-MOST_ROUNDS, FEWEST_ROUNDS = 2000, 40
+MOST_ROUNDS, FEWEST_ROUNDS = 3000, 40
 REPEATABLE = {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbose": -1}
 
 
@@ -23,8 +23,12 @@ class Boosting(StagedLearner):
     """
 
     path = "rounds"
+    keeps_directions = True
 
-    def __init__(self, shape: Shape, total_rate: float = 40, **parameters: Any) -> None:
+    def __init__(
+        self, shape: Shape, total_rate: float = 40, power: float | None = None, **parameters: Any
+    ) -> None:
+        self.power = power
         self.parameters = {
             "num_leaves": 31,
             "min_data_in_leaf": int(np.clip(shape.rows // 100, 3, 20)),
@@ -72,7 +76,10 @@ class Boosting(StagedLearner):
 
         parameters = self.parameters | self._objective(inputs.classes) | REPEATABLE
         parameters["seed"] = (parameters["seed"] + inputs.replicate) % 2**31
-        rows = lightgbm.Dataset(inputs.X, inputs.y, params=parameters)
+        if inputs.directions is not None:
+            parameters["monotone_constraints"] = inputs.directions.tolist()
+        weight = None if inputs.weight is None else inputs.relative_weight()
+        rows = lightgbm.Dataset(inputs.X, inputs.y, weight=weight, params=parameters)
         booster = lightgbm.Booster(parameters, rows)
 
         def stages() -> Iterator[list[Array]]:
@@ -113,4 +120,10 @@ class Boosting(StagedLearner):
             return {"objective": "multiclass", "num_class": classes, "max_delta_step": 4}
         if classes:
             return {"objective": "binary", "max_delta_step": 4}
+        if self.power is not None:
+            named = {1.0: {"objective": "poisson"}, 2.0: {"objective": "gamma"}}
+            tweedie: dict[str, Any] = {"objective": "tweedie", "tweedie_variance_power": self.power}
+            objective: dict[str, Any] = named.get(self.power, tweedie)
+            # A leaf of zeros would otherwise step towards minus infinity.
+            return objective | {"max_delta_step": 2}
         return {"objective": "huber", "alpha": 0.3} if self.robust else {"objective": "regression"}

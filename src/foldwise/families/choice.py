@@ -1,29 +1,28 @@
 """Size the families to a table, and leave out those that would be too slow on it."""
 
-from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.stats import skew
 
 from foldwise.core.budget import Budget
 from foldwise.core.errors import InputError, listed, unknown_name
 from foldwise.core.model_options import ModelOptions
 from foldwise.core.training import Training
 from foldwise.families.catalogue import FAMILIES
-from foldwise.families.family import Candidate, Family, own_family
-from foldwise.families.learner import Shape
+from foldwise.families.family import Candidate, Family
+from foldwise.families.own import check_positions, own_family
+from foldwise.families.suitability import is_in_portfolio, is_monotone, shape_of, why_unsuited
 from foldwise.runtime.features import Encoder
 
 # Reference seconds of one core for the whole search, by the number of training rows.
-WORK_BY_ROWS = {200: 9.0, 1_000: 12.0, 4_000: 24.0, 30_000: 34.0, 100_000: 60.0, 800_000: 260.0}
+WORK_BY_ROWS = {200: 10.0, 1_000: 24.0, 4_000: 42.0, 30_000: 70.0, 100_000: 100.0, 800_000: 260.0}
 MOST_MATRIX_BYTES = 280e6
 ROWS_FOR_WIDTH = 5000
 # A default family may learn from a sample of a large table, if the sample is at least this large.
 FAIR_SAMPLE = 30_000
-# These are never left out for speed.
-ESSENTIAL = {"ridge", "logistic", "lightgbm", "network"}
+# A table lacks these encoders unless it has what they read.
+NEEDED_COLUMNS = {"text": "a column of text", "generated": "several columns"}
 
 
 @dataclass(frozen=True)
@@ -68,24 +67,24 @@ def _family(model: Any) -> Family:
 
 
 def fitting_families(training: Training) -> tuple[list[Family], dict[str, str]]:
-    """The families that suit the target, and why each other one that was named does not."""
-    kind = "classification" if training.target.classes else "regression"
-    is_named, y = bool(training.options.models), training.rows.y
-    families, unfit = [], {}
-    for family in named_families(training.options):
-        if family.only not in (None, kind):
-            unfit[family.name] = f"it is for {family.only}, and this task is {kind}"
-        elif family.log_target and not (y.min() > 0 and (is_named or skew(y) > 1)):
-            unfit[family.name] = "a logarithm needs a target above zero"
-        else:
-            families.append(family)
-    if not families:
-        fitting = [name for name, family in FAMILIES.items() if family.only in (None, kind)]
+    """The families that suit the problem, and why each other one that was wanted does not."""
+    if is_monotone(training) and len(training.target.classes) > 2:
+        raise InputError(
+            "--increasing and --decreasing need a number or two classes to move, and "
+            f"'{training.target.name}' has {len(training.target.classes)} classes.",
+            "Leave them out, or give --task regression if the classes are numbers in order.",
+        )
+    wanted = named_families(training.options)
+    if not training.options.models:
+        wanted = [family for family in wanted if is_in_portfolio(family, training)]
+    unfit = {f.name: why for f in wanted if (why := why_unsuited(f, training))}
+    if len(unfit) == len(wanted):
+        fitting = [name for name, f in FAMILIES.items() if not why_unsuited(f, training)]
         raise InputError(
             "No model can run: " + "; ".join(f"{n} ({why})" for n, why in unfit.items()) + ".",
             f"Choose --models from {listed(fitting, 30)}, or set --task.",
         )
-    return families, unfit if is_named else {}
+    return [family for family in wanted if family.name not in unfit], unfit
 
 
 def choose_candidates(training: Training, encoders: dict[str, Encoder]) -> Choice:
@@ -97,7 +96,10 @@ def choose_candidates(training: Training, encoders: dict[str, Encoder]) -> Choic
 def usual_plan(training: Training, encoders: dict[str, Encoder]) -> tuple[list[Family], Choice]:
     """The families to size, and a choice that has the usual work but no candidates yet."""
     families, left_out = fitting_families(training)
-    widths = {name: _width(encoder, training) for name, encoder in encoders.items()}
+    if not training.options.models:
+        families = [family for family in families if family.encoder in encoders]
+    asked = {family.encoder for family in families} | {"linear"}
+    widths = {name: _width(each, training) for name, each in encoders.items() if name in asked}
     work = _planned_work(training, max(widths.values()))
     return families, Choice([], left_out, work, encoders, widths)
 
@@ -107,25 +109,30 @@ def with_candidates(choice: Choice, families: list[Family], training: Training) 
     is_named = bool(training.options.models)
     candidates, left_out = list(choice.candidates), dict(choice.left_out)
     for family in families:
-        share = max(family.share, 1 / len(families)) if is_named else family.share
-        is_needed = is_named or family.name in ESSENTIAL
+        share = max(family.share, 1 / max(len(families), 2)) if is_named else family.share
+        is_needed = is_named or family.essential > 0
         found = sized(replace(family, share=share), training, choice, is_needed)
         if isinstance(found, str):
             left_out[family.name] = found
         else:
             candidates.append(found)
+    if not candidates:
+        reasons = "; ".join(f"{name} ({why})" for name, why in left_out.items())
+        raise InputError(f"No model can run: {reasons}.", "Name other families with --models.")
     return replace(choice, candidates=candidates, left_out=left_out)
 
 
 def sized(family: Family, training: Training, choice: Choice, is_needed: bool) -> Candidate | str:
     """The family as a candidate within its share of the work, or the reason why it is not one."""
-    if family.encoder not in choice.encoders:
+    if family.encoder in NEEDED_COLUMNS and family.encoder not in choice.encoders:
+        return f"it needs {NEEDED_COLUMNS[family.encoder]}"
+    if family.encoder not in choice.widths:
         raise unknown_name("encoder", family.encoder, choice.encoders)
     encoder, width = choice.encoders[family.encoder], choice.widths[family.encoder]
-    rows = max(len(fold.fit) for fold in training.folds)
+    check_positions(family, encoder, training)
     seconds = choice.work * family.share / min(len(training.folds), 5)
-    classes = len(training.target.classes)
-    shape = Shape(rows, width, classes, seconds, training.options.seed, training.metric.objective)
+    shape = shape_of(training, width, seconds)
+    rows = shape.rows
 
     def on(count: int) -> Candidate:
         fewer = replace(shape, rows=count)
@@ -166,5 +173,4 @@ def _planned_work(training: Training, width: int) -> float:
 def _width(encoder: Encoder, training: Training) -> int:
     count = min(ROWS_FOR_WIDTH, max(200, 2_000_000 // len(training.features)))
     some = np.unique(np.linspace(0, len(training.rows) - 1, count).astype(int))
-    matrix = copy(encoder).fit_transform(training.columnar.take(some), training.rows.y[some])
-    return int(matrix.shape[1])
+    return encoder.planned_width(training.columnar.take(some), training.rows.y[some])

@@ -12,8 +12,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
-from foldwise.families.grid import ONE_FIT, Grid
-from foldwise.families.learner import Shape
+from foldwise.families.glm import GeneralisedLinear
+from foldwise.families.grid import MOST_REPEATS, ONE_FIT, Grid
+from foldwise.families.learner import Learner, Shape
 from foldwise.runtime.costs import Work
 from foldwise.runtime.predictors import on_grid
 from foldwise.runtime.splines import Splines
@@ -28,7 +29,9 @@ def steps(low: float, high: float, count: int) -> list[float]:
 
 def _ridge_work(width: float, shape: Shape) -> Work:
     cells = Work({"ridge.cell": 1, "ridge.product": width}) * (shape.rows * width)
-    return cells + Work({"ridge.fit": 1, "matrix.cube": min(width, shape.rows) ** 3})
+    return (cells + Work({"ridge.fit": 1, "matrix.cube": min(width, shape.rows) ** 3})) * _fits(
+        shape
+    )
 
 
 def _logistic_work(width: float, shape: Shape) -> Work:
@@ -40,7 +43,12 @@ def _logistic_work(width: float, shape: Shape) -> Work:
         "logistic.unknown": unknowns,
         "logistic.product": dense**2,
     }
-    return ONE_FIT + Work(a_row) * shape.rows + Work({"matrix.cube": dense**3})
+    return (ONE_FIT + Work(a_row) * shape.rows + Work({"matrix.cube": dense**3})) * _fits(shape)
+
+
+def _fits(shape: Shape) -> int:
+    """Weighted rows are repeated, or each setting is fitted alone."""
+    return 1 if shape.total_weight is None else MOST_REPEATS
 
 
 def _penalised(
@@ -67,24 +75,28 @@ def linear(shape: Shape) -> Grid:
     return Grid(LinearRegression(tol=1e-11), {}, _ridge_work(shape.width, shape) * 3)
 
 
-def ridge(shape: Shape) -> Grid:
-    grid = {"alpha": steps(1e-3, 10 * shape.rows, 16)}
+def ridge(shape: Shape) -> Learner:
+    if shape.monotone:
+        return GeneralisedLinear(shape)
+    grid = {"alpha": steps(1e-3, 10 * shape.counted_rows, 16)}
     return Grid(Ridge(), grid, _ridge_work(shape.width, shape), path="alpha")
 
 
 def lasso(shape: Shape) -> Grid:
-    grid = {"alpha": steps(3e-4 if shape.rows > shape.width else 1e-2, 0.5, 14)}
+    grid = {"alpha": steps(3e-4 if shape.counted_rows > shape.width else 1e-2, 0.5, 14)}
     return Grid(Lasso(max_iter=3000), grid, _ridge_work(shape.width, shape) * 4, path="alpha")
 
 
-def logistic(shape: Shape) -> Grid:
+def logistic(shape: Shape) -> Learner:
+    if shape.monotone:
+        return GeneralisedLinear(shape)
     model, grid = LogisticRegression(max_iter=300), {"C": steps(1e-3, 300, 12)}
     return Grid(model, grid, _logistic_work(shape.width, shape), "predict_proba", path="C")
 
 
 def logistic_l1(shape: Shape) -> Grid:
     model = LogisticRegression(l1_ratio=1, solver="saga", max_iter=300, random_state=shape.seed)
-    grid = {"C": steps(3 / shape.rows, 3, 9)}
+    grid = {"C": steps(3 / shape.counted_rows, 3, 9)}
     return Grid(model, grid, _logistic_work(shape.width, shape) * 2, "predict_proba", path="C")
 
 

@@ -2,12 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
-from sklearn.base import clone
-
-from foldwise.families.grid import ONE_FIT, Grid
 from foldwise.families.learner import Learner, Shape
 from foldwise.runtime.features import Encoder
 
@@ -16,8 +12,11 @@ from foldwise.runtime.features import Encoder
 class Family:
     """`build` sizes a learner to a table, and `share` is the part of the work that it may use.
 
-    `complexity` orders families for `--simple`. One with `after` is tried only if that family
-    earns a place in the blend. `log_target` learns the logarithm of a skewed, positive target.
+    `complexity` orders families for `--simple`. One with `after` is tried only if the families of
+    that name earn a place in the blend. `log_target` learns the logarithm of a skewed, positive
+    target, and `power` is the Tweedie power of a log link. One that is `essential` is never left
+    out for speed, and gets that share of a tight budget. `by_position` names a setting of a
+    user's estimator that refers to columns by their positions.
     """
 
     name: str
@@ -29,6 +28,9 @@ class Family:
     by_default: bool = True
     after: str | None = None
     log_target: bool = False
+    power: float | None = None
+    essential: float = 0
+    by_position: str | None = None
 
 
 @dataclass(frozen=True)
@@ -50,33 +52,3 @@ class Candidate:
             wanted = list(range(len(self.learner.settings)))
         encoding = self.encoder.seconds(self.shape.rows, self.shape.width)
         return self.learner.work(wanted).seconds + encoding
-
-
-def own_family(
-    estimator: Any,
-    grid: dict[str, Any] | list[dict[str, Any]] | None = None,
-    name: str | None = None,
-    encoder: str = "linear",
-) -> Family:
-    """A scikit-learn estimator of your own as a candidate, for `Problem(models=[...])`.
-
-    It gets every training row, as the numeric matrix of the named encoder.
-    """
-    final = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
-    return Family(name or type(final).__name__, partial(_own, estimator, grid or {}), encoder, 10)
-
-
-def _own(estimator: Any, grid: Any, shape: Shape) -> Grid:
-    repeatable = {
-        key: shape.seed
-        for key, value in estimator.get_params().items()
-        if key.endswith("random_state") and value is None
-    } | {
-        key: 1 for key, value in estimator.get_params().items() if key.endswith("n_jobs") and value
-    }
-    method = "predict"
-    if shape.classes:
-        method = "predict_proba" if hasattr(estimator, "predict_proba") else "decision_function"
-    path = next(iter(grid)).rpartition("__")[2] if isinstance(grid, dict) and grid else None
-    model = clone(estimator).set_params(**repeatable)
-    return Grid(model, grid, ONE_FIT, method, path=path, standardises_target=False)

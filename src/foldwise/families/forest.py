@@ -44,6 +44,7 @@ class ExtraTrees(Learner):
         kind = ExtraTreeClassifier if inputs.classes else ExtraTreeRegressor
         X = np.asfortranarray(inputs.X, dtype=np.float32)
         queries = [np.ascontiguousarray(query, dtype=np.float32) for query in inputs.queries]
+        weight = None if inputs.weight is None else inputs.relative_weight()
         parts, reached = [], []
         for seed in np.random.SeedSequence([self.seed, inputs.replicate]).generate_state(
             self.trees
@@ -52,8 +53,8 @@ class ExtraTrees(Learner):
                 max_features=min(self.columns, X.shape[1]),
                 min_samples_split=self.sizes[wanted[0]],
                 random_state=seed,
-            ).fit(X, inputs.y, check_input=False)
-            parts.append(_flattened(tree.tree_))
+            ).fit(X, inputs.y, weight, check_input=False)
+            parts.append(_flattened(tree.tree_, weight is not None))
             reached.append([tree.apply(query, check_input=False) for query in queries])
             if inputs.is_late:
                 break
@@ -72,9 +73,9 @@ class ExtraTrees(Learner):
         return pruned(forest, sizes[position])[0]
 
 
-def _flattened(tree: Any) -> Forest:
+def _flattened(tree: Any, weighted: bool = False) -> Forest:
     is_leaf = tree.children_right < 0
-    rows = tree.n_node_samples.astype(np.int32)
+    rows, mass = tree.n_node_samples.astype(np.int32), tree.weighted_n_node_samples
     # Rounding down keeps `x <= threshold` the same for every single-precision x.
     threshold = tree.threshold.astype(np.float32)
     threshold = np.where(threshold > tree.threshold, np.nextafter(threshold, -np.inf), threshold)
@@ -84,7 +85,8 @@ def _flattened(tree: Any) -> Forest:
         threshold=np.where(is_leaf, -np.inf, threshold),
         right=np.where(is_leaf, np.arange(len(rows)), tree.children_right).astype(np.int32),
         rows=rows,
-        sums=csr_array((tree.value[:, 0] * (rows * is_leaf)[:, None]).astype(np.float32)),
+        sums=csr_array((tree.value[:, 0] * (mass * is_leaf)[:, None]).astype(np.float32)),
+        mass=mass.astype(np.float32) if weighted else None,
     )
 
 
@@ -97,6 +99,7 @@ def _joined(trees: list[Forest]) -> Forest:
         right=np.concatenate([tree.right + root for tree, root in zip(trees, roots, strict=True)]),
         rows=np.concatenate([tree.rows for tree in trees]),
         sums=vstack([tree.sums for tree in trees], format="csr"),
+        mass=None if trees[0].mass is None else np.concatenate([tree.mass for tree in trees]),
     )
 
 
@@ -121,4 +124,5 @@ def pruned(forest: Forest, smallest: int) -> tuple[Forest, Array]:
         right=place[np.where(splits, forest.right, nodes)[kept]],
         rows=forest.rows[kept],
         sums=merged,
+        mass=None if forest.mass is None else forest.mass[kept],
     ), place

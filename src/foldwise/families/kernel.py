@@ -4,8 +4,6 @@ The stretch comes from the mean outer product of a first fit's gradients, as in 
 machines (Radhakrishnan, Beaglehole, Pandit and Belkin, 2024).
 """
 
-from typing import Any
-
 import numpy as np
 from scipy.linalg import cho_solve
 
@@ -32,12 +30,12 @@ class LearnedKernel(Learner):
         shape: Shape,
         passes: int = 2,
         width: float = 1.5,
-        power: float = 0.33,
+        exponent: float = 0.33,
         by_column: bool = False,
     ) -> None:
         """`by_column` only weights the columns, which suits those that act one at a time."""
         self.shape, self.by_column = shape, by_column
-        self.seed, self.passes, self.width, self.power = shape.seed, passes, width, power
+        self.seed, self.passes, self.width, self.exponent = shape.seed, passes, width, exponent
         self.centres = MOST_CENTRES
         everything = list(range(len(PENALTIES)))
         while self.centres > FEWEST_CENTRES and self.work(everything).seconds > shape.seconds:
@@ -58,8 +56,8 @@ class LearnedKernel(Learner):
 
     def fit_path(self, inputs: FitInputs, wanted: list[int]) -> FittedPath:
         order = np.random.default_rng(self.seed).permutation(len(inputs.X))
-        targets = inputs.targets()
-        intercept = targets.mean(axis=0)
+        targets, weight = inputs.targets(), inputs.relative_weight()
+        intercept = np.average(targets, axis=0, weights=weight)
         targets = targets - intercept
         sample = order[:ROWS_FOR_STRETCH]
         stretch = self._stretch(inputs.X[sample], targets[sample])
@@ -69,15 +67,22 @@ class LearnedKernel(Learner):
         among = laplace_kernel(centres, centres)
         penalties = [PENALTIES[position] for position in wanted]
         if is_exact:
-            solutions = [_solved(among.copy(), penalty, targets) for penalty in penalties]
+            solutions = [
+                ridge_solution(among.copy(), penalty / weight, targets) for penalty in penalties
+            ]
         else:
             gram, moments = np.zeros_like(among), np.zeros((len(centres), targets.shape[1]))
             for start in range(0, len(mapped), ROWS_AT_ONCE):
-                block = laplace_kernel(mapped[start : start + ROWS_AT_ONCE], centres)
+                some = slice(start, start + ROWS_AT_ONCE)
+                root = np.sqrt(weight[some, None])
+                block = laplace_kernel(mapped[some], centres)
+                block *= root
                 gram += block.T @ block
-                moments += block.T @ targets[start : start + ROWS_AT_ONCE]
+                moments += block.T @ (root * targets[some])
             jitter = 1e-12 * np.trace(gram)
-            solutions = [_solved(gram + penalty * among, jitter, moments) for penalty in penalties]
+            solutions = [
+                ridge_solution(gram + penalty * among, jitter, moments) for penalty in penalties
+            ]
         together = KernelExpansion(
             stretch, centres, np.hstack(solutions), np.tile(intercept, len(wanted))
         )
@@ -85,9 +90,6 @@ class LearnedKernel(Learner):
         return FittedPath(
             outputs, [KernelExpansion(stretch, centres, w, intercept) for w in solutions]
         )
-
-    def model_at(self, fitted: Any, position: int) -> Any:
-        return fitted[position]
 
     def _stretch(self, X: Array, targets: Array) -> Array:
         if targets.shape[1] > 8:
@@ -100,14 +102,14 @@ class LearnedKernel(Learner):
             slopes = kernel / distances
             np.fill_diagonal(slopes, 0)
             outer = np.zeros((X.shape[1], X.shape[1]))
-            for weights in _solved(kernel, 0.1, targets).T:
+            for weights in ridge_solution(kernel, 0.1, targets).T:
                 pull = slopes @ (weights[:, None] * mapped) - (slopes @ weights)[:, None] * mapped
                 gradients = pull @ stretch.T
                 outer += gradients.T @ gradients
             strengths, directions = np.linalg.eigh(outer)
             if strengths[-1] <= 0:
                 break
-            stretch = (directions * strengths.clip(0) ** self.power)[:, -MOST_DIRECTIONS:]
+            stretch = (directions * strengths.clip(0) ** self.exponent)[:, -MOST_DIRECTIONS:]
             stretch = self._sized(stretch, X)
         if self.by_column:
             lengths = np.linalg.norm(stretch, axis=1)
@@ -121,7 +123,7 @@ class LearnedKernel(Learner):
         return np.asarray(stretch / (self.width * typical or 1))
 
 
-def _solved(matrix: Array, ridge: float, right: Array) -> Array:
-    """Solve (matrix + ridge I) x = right, spoiling `matrix`. NumPy's Cholesky frees the GIL."""
+def ridge_solution(matrix: Array, ridge: float | Array, right: Array) -> Array:
+    """Solve (matrix + diag(ridge)) x = right, spoiling `matrix`. NumPy's Cholesky frees the GIL."""
     matrix[np.diag_indices_from(matrix)] += ridge
     return np.asarray(cho_solve((np.linalg.cholesky(matrix).T, False), right, check_finite=False))

@@ -18,6 +18,8 @@ Setting = dict[str, Any]
 class Shape:
     """What the work is planned from. `rows` are those of one fold's fit, `width` is the encoded
     matrix's, and `seconds` is what the family may spend on a fold, in reference seconds.
+    `total_weight` is that of those rows, under `--weight`. `monotone` says that a column is
+    `--increasing` or `--decreasing`.
     """
 
     rows: int
@@ -26,6 +28,13 @@ class Shape:
     seconds: float
     seed: int
     objective: Objective
+    total_weight: float | None = None
+    monotone: bool = False
+
+    @property
+    def counted_rows(self) -> float:
+        """The rows, with one of weight 2 counted twice."""
+        return self.total_weight or self.rows
 
     @property
     def outputs(self) -> int:
@@ -34,11 +43,13 @@ class Shape:
 
 @dataclass(frozen=True)
 class FitInputs:
-    """The inputs of one fit. `y` is positions among `classes` classes, or standardised values.
+    """The inputs of one fit. `y` is positions among `classes` classes, or standardised values; on
+    a log link, it is the values over their mean.
 
     `validation_y` is the truth of the first query, given on the first fold alone, to find how long
     a staged learner needs. `deadline` is set only under `--budget`. Fits with different `replicate`
-    numbers draw different random numbers.
+    numbers draw different random numbers. A `weight` of 2 counts a row twice. `directions` says of
+    each column of X whether the output must rise (1) or fall (-1) with it, and `names` names it.
     """
 
     X: Array
@@ -48,10 +59,18 @@ class FitInputs:
     validation_y: Array | None = None
     deadline: float | None = None
     replicate: int = 0
+    weight: Array | None = None
+    validation_weight: Array | None = None
+    directions: Array | None = None
+    names: Array | None = None
 
     @property
     def is_late(self) -> bool:
         return self.deadline is not None and time() > self.deadline
+
+    def relative_weight(self) -> Array:
+        """The weights over their mean, for learners whose settings count rows."""
+        return np.ones(len(self.y)) if self.weight is None else self.weight / self.weight.mean()
 
     def targets(self) -> Array:
         """(rows, outputs) to regress on: the values, or ±1 for each class."""
@@ -77,16 +96,20 @@ class FittedPath:
 class Learner(ABC):
     """Fits a whole list of `settings` on a fold, sharing the work between them.
 
-    `method` is the one to call on its estimators. One that `bags` ships its fold models; others
-    are fitted again on all training rows. A `staged` one passes through its settings in order.
-    With `needs_scaling`, its outputs become probabilities only by a fitted slope and shift.
+    `method` is the one to call on its estimators. The fold models of one that `bags` may ship, and
+    one that `gains_from_seeds` is much better as the mean of several fits. With `needs_scaling`,
+    its outputs become probabilities only by a fitted slope and shift. With a Tweedie `power`, they
+    are logarithms of the mean.
     """
 
     settings: list[Setting]
     path: str | None = None
     method: str = "predict"
     bags: bool = False
-    staged: bool = False
+    gains_from_seeds: bool = False
+    takes_weights: bool = True
+    keeps_directions: bool = False
+    power: float | None = None
     needs_scaling: bool = False
     standardises_target: bool = True
     # Columns that it builds for each row, on top of the encoded matrix.
@@ -95,9 +118,9 @@ class Learner(ABC):
     @abstractmethod
     def fit_path(self, inputs: FitInputs, wanted: list[int]) -> FittedPath: ...
 
-    @abstractmethod
     def model_at(self, fitted: Any, position: int) -> Any:
-        """The model of the setting at `position` among those positions."""
+        """The model of the setting at `position` among those fitted."""
+        return fitted[position]
 
     @abstractmethod
     def work(self, wanted: list[int]) -> Work:

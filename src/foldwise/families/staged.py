@@ -6,11 +6,12 @@ import numpy as np
 from scipy.special import logsumexp
 
 from foldwise.core.arrays import Array
+from foldwise.core.metrics.objectives import Deviance
 from foldwise.families.learner import FitInputs, Learner
 from foldwise.runtime.costs import Work
 
 CHECKPOINT_RATIO = 1.18
-PATIENCE = 2
+PATIENCE = 3
 
 
 class StagedLearner(Learner):
@@ -19,7 +20,7 @@ class StagedLearner(Learner):
     Each fold is scored at the checkpoint that the other folds choose.
     """
 
-    bags = staged = True
+    bags = True
     path: str
     step_work: Work
 
@@ -42,7 +43,7 @@ class StagedLearner(Learner):
             if inputs.is_late:
                 break
             if inputs.validation_y is not None:
-                losses.append(_loss(outputs[0], inputs.validation_y, inputs.classes))
+                losses.append(self._loss(outputs[0], inputs.validation_y, inputs))
                 # A gain of less than one part in 5,000 is not worth a longer model.
                 best = int(np.argmax(np.array(losses) <= min(losses) * 1.0002 + 1e-5))
                 if len(losses) > best + PATIENCE and self.lengths[checkpoint] >= self.earliest_stop:
@@ -52,11 +53,13 @@ class StagedLearner(Learner):
     def work(self, wanted: list[int]) -> Work:
         return self.step_work * self.lengths[wanted[-1]]
 
-
-def _loss(raw: Array, truth: Array, classes: int) -> float:
-    if not classes:
-        return float(np.mean((raw[:, 0] - truth) ** 2))
-    raw, truth = raw[truth >= 0], truth[truth >= 0]
-    if classes == 2:
-        return float(np.logaddexp(0, np.where(truth == 1, -raw[:, 0], raw[:, 0])).sum())
-    return float((logsumexp(raw, axis=1) - raw[np.arange(len(raw)), truth]).sum())
+    def _loss(self, raw: Array, truth: Array, inputs: FitInputs) -> float:
+        if inputs.classes:
+            raw = np.hstack([0 * raw, raw]) if inputs.classes == 2 else raw
+            # A class that the fit never saw is -1, and costs every checkpoint the same.
+            losses = (logsumexp(raw, axis=1) - raw[np.arange(len(raw)), truth]) * (truth >= 0)
+        elif self.power is None:
+            losses = (raw[:, 0] - truth) ** 2
+        else:
+            losses = Deviance(self.power).row_losses(truth, np.exp(raw[:, 0]))
+        return float(np.average(losses, weights=inputs.validation_weight))

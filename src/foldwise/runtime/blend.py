@@ -111,20 +111,28 @@ class Blend:
     """The members' weights sum to one. Members may share an encoder, which then runs once.
 
     `pooling` moves probabilities from their arithmetic mean (0) to their geometric mean (1).
+    With an `exposure` column, the members give rates, which it multiplies; it is no feature.
     """
 
     members: list[Member]
     pooling: float = 0.0
+    exposure: str | None = None
 
     def with_columns(self, columns: list[ColumnSpec]) -> Self:
         encoders = {id(member.encoder): copy(member.encoder) for member in self.members}
         for encoder in encoders.values():
-            encoder.columns = columns
+            encoder.columns = [spec for spec in columns if spec.name != self.exposure]
         members = [replace(member, encoder=encoders[id(member.encoder)]) for member in self.members]
         return replace(self, members=members)
 
     def predict(self, typed: pd.DataFrame) -> NDArray[np.float64]:
-        """Probabilities, (rows, classes), or values, (rows,)."""
+        """Probabilities, (rows, classes), or values, (rows,): NaN where the exposure is unknown."""
+        if self.exposure is None:
+            return self._in_pieces(typed)
+        exposure = typed[self.exposure].to_numpy(dtype=float)
+        return self._in_pieces(typed) * np.where(exposure >= 0, exposure, np.nan)
+
+    def _in_pieces(self, typed: pd.DataFrame) -> NDArray[np.float64]:
         first = self.members[0]
         if typed.empty:
             return np.empty((0, first.coding.classes) if first.coding.classes else 0)
@@ -147,14 +155,14 @@ class Blend:
         return 1e6 * work.seconds + sum(encoder.microseconds() for encoder in encoders.values())
 
     def contributions(self, typed: pd.DataFrame) -> NDArray[np.float64]:
-        """Each column's share in the model, from one member of each family."""
+        """Each column's share in the model, from one member of each family. An exposure is last."""
         shares = np.zeros(len(self.members[0].encoder.columns))
         for family, member in {member.family: member for member in self.members}.items():
             weight = sum(other.weight for other in self.members if other.family == family)
             by_input = member.predictor.contributions(member.encoder.transform(typed))
             by_column = member.encoder.by_column(by_input)
             shares += weight * by_column / (by_column.sum() or 1)
-        return shares
+        return shares if self.exposure is None else np.append(shares, 1.0)
 
     def packages(self) -> set[str]:
         """The top-level packages that the members come from."""

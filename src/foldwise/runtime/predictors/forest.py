@@ -17,7 +17,7 @@ class Forest(Predictor):
     """All trees' nodes in depth-first order: a left child follows its parent.
 
     A leaf is its own `right` child. `sums` has a row for each node, filled for leaves: its rows of
-    each class, or its total of the target.
+    each class, or its total of the target. `mass` is each node's weight, where rows had weights.
     """
 
     roots: Matrix
@@ -26,6 +26,7 @@ class Forest(Predictor):
     right: Matrix
     rows: Matrix
     sums: Any
+    mass: Matrix | None = None
 
     def predict(self, X: Matrix) -> Matrix:
         X = np.ascontiguousarray(X, dtype=np.float32)
@@ -39,7 +40,8 @@ class Forest(Predictor):
 
     def mean_of(self, leaves: Matrix) -> Matrix:
         """The mean over the trees of (rows, trees) leaves."""
-        weights = 1 / (self.rows[leaves].ravel() * float(len(self.roots)))
+        mass = self.rows if self.mass is None else self.mass
+        weights = 1 / (mass[leaves].ravel() * float(len(self.roots)))
         starts = np.arange(0, leaves.size + 1, len(self.roots), dtype=np.int32)
         reached = csr_array((weights, leaves.ravel(), starts), (len(leaves), len(self.rows)))
         return np.asarray((reached @ self.sums).toarray())

@@ -25,12 +25,12 @@ class Predictor(ABC):
     def contributions(self, X: Matrix) -> Matrix:
         """How much each input contributes to the outputs, (inputs,), in no particular unit.
 
-        By default it is the input's squared covariance with the outputs on X. Kinds that can read
-        it from their parameters also see an input that matters only beside another.
+        By default it is the input's squared coefficients, or else its squared covariance with the
+        outputs on X. Some kinds also see an input that matters only beside another.
         """
-        outputs, inputs = self.predict(X), np.nan_to_num(X).astype(float)
-        standard = (inputs - inputs.mean(axis=0)) / np.maximum(inputs.std(axis=0), 1e-12)
-        return np.asarray(((standard.T @ (outputs - outputs.mean(axis=0))) ** 2).sum(axis=1))
+        if terms := self.linear_terms():
+            return np.asarray((terms[0] ** 2).sum(axis=0))
+        return squared_covariances(X, self.predict(X))
 
     def linear_terms(self) -> tuple[Matrix, Matrix] | None:
         """The coefficients, (outputs, inputs), and intercepts, if the model is linear in X."""
@@ -39,3 +39,10 @@ class Predictor(ABC):
     def packages(self) -> set[str]:
         """The top-level packages that its stored parts come from, or that it predicts with."""
         return {"foldwise"}
+
+
+def squared_covariances(X: Matrix, outputs: Matrix) -> Matrix:
+    """Of each standardised input with the outputs."""
+    inputs = np.nan_to_num(X).astype(float)
+    standard = (inputs - inputs.mean(axis=0)) / np.maximum(inputs.std(axis=0), 1e-12)
+    return np.asarray(((standard.T @ (outputs - outputs.mean(axis=0))) ** 2).sum(axis=1))

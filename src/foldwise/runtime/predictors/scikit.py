@@ -4,28 +4,35 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from foldwise.runtime.costs import Work
-from foldwise.runtime.predictors.predictor import Matrix, Predictor
+from foldwise.runtime.predictors.predictor import Matrix, Predictor, squared_covariances
 
 
 @dataclass
 class ScikitLearn(Predictor):
-    """`method` is the estimator's method that gives the outputs."""
+    """`method` of the estimator gives the outputs. With `names`, it gets a DataFrame."""
 
     estimator: Any
     method: str
+    names: list[str] | None = None
 
     def predict(self, X: Matrix) -> Matrix:
-        return np.asarray(getattr(self.estimator, self.method)(X), dtype=float).reshape(len(X), -1)
+        outputs = getattr(self.estimator, self.method)(
+            X if self.names is None else named(X, self.names)
+        )
+        return np.asarray(outputs, dtype=float).reshape(len(X), -1)
+
+    def contributions(self, X: Matrix | pd.DataFrame) -> Matrix:
+        if isinstance(X, pd.DataFrame):
+            # The typed table holds dates and text.
+            return squared_covariances(X.rank().to_numpy(), self.predict(named(X, list(X))))
+        return super().contributions(X)
 
     def work(self) -> Work:
         steps = getattr(self.estimator, "steps", [("", self.estimator)])
         return sum((_work_of(step) for _, step in steps), Work())
-
-    def contributions(self, X: Matrix) -> Matrix:
-        terms = self.linear_terms()
-        return super().contributions(X) if terms is None else (terms[0] ** 2).sum(axis=0)
 
     def linear_terms(self) -> tuple[Matrix, Matrix] | None:
         coefficients = np.atleast_2d(vars(self.estimator).get("coef_", []))
@@ -36,6 +43,11 @@ class ScikitLearn(Predictor):
     def packages(self) -> set[str]:
         inner = [p for p in self.estimator.get_params().values() if callable(getattr(p, "fit", p))]
         return {part.__module__.partition(".")[0] for part in [self.estimator, *inner]}
+
+
+def named(X: Any, names: list[str]) -> Any:
+    """A matrix, or the typed table, as a DataFrame with these columns."""
+    return pd.DataFrame(X).set_axis(names, axis=1)
 
 
 def _work_of(estimator: Any) -> Work:

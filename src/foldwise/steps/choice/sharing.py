@@ -7,9 +7,6 @@ from foldwise.core.training import Training
 from foldwise.families.choice import Choice, usual_plan, with_candidates
 from foldwise.runtime.features import Encoder
 
-# A few families done well beat many done badly.
-SHARES_OF_A_TIGHT_BUDGET = {"ridge": 0.05, "logistic": 0.05, "lightgbm": 0.4, "network": 0.3}
-
 
 def plan_search(
     training: Training, encoders: dict[str, Encoder], budget: Budget | None = None
@@ -17,9 +14,10 @@ def plan_search(
     """The candidates for step 5, and why any family was left out."""
     families, usual = usual_plan(training, encoders)
     work = usual.work if budget is None else budget.work(usual.work)
-    left_out, shares = dict(usual.left_out), SHARES_OF_A_TIGHT_BUDGET
+    left_out = dict(usual.left_out)
     if work < usual.work / 2 and not training.options.models:
-        left_out |= {f.name: "the budget is tight" for f in families if f.name not in shares}
-        families = [replace(f, share=shares[f.name]) for f in families if f.name in shares]
+        # A few families done well beat many done badly.
+        left_out |= {f.name: "the budget is tight" for f in families if not f.essential}
+        families = [replace(f, share=f.essential) for f in families if f.essential]
     choice = replace(usual, work=work, left_out=left_out, budget=budget)
     return with_candidates(choice, families, training)

@@ -12,12 +12,13 @@ from foldwise.core.training import Training
 from foldwise.families import Candidate
 from foldwise.families.grid import describe
 from foldwise.families.learner import FitInputs, FittedPath
+from foldwise.families.targets import exposures, learned_values, row_weights
 from foldwise.runtime.blend import TargetCoding
 from foldwise.runtime.features import Encoder
 from foldwise.runtime.predictors import Constant
 from foldwise.steps.data.hashing import scrambled
 from foldwise.steps.selection.jobs import one_thread
-from foldwise.steps.selection.losses import Scorer, errors_behind
+from foldwise.steps.selection.losses import Scorer
 
 # A fold is scored on at most this many rows, or predictions of all classes together.
 MOST_SCORED_ROWS, MOST_SCORED_CELLS = 30_000, 200_000
@@ -44,23 +45,28 @@ class Fit:
 class FoldResult:
     """For each setting at `positions`: its outputs on the scored rows, and how good they are.
 
-    `behind` is the standard errors by which it trails the fold's best. A failed setting has an
-    infinite loss, and `error` is the first failure. `fit` is kept for a learner that bags.
+    A failed setting has an infinite loss, and `error` is the first failure. `fit` is kept for a
+    learner that bags. `exposure` is that of the scored rows.
     """
 
     positions: list[int] = field(default_factory=list)
     outputs: Array = field(default_factory=lambda: np.empty(0))
     coding: TargetCoding = field(default_factory=lambda: TargetCoding("predict"))
     losses: list[float] = field(default_factory=list)
-    behind: list[float] = field(default_factory=list)
     scores: list[tuple[float | None, float | None]] = field(default_factory=list)
     fit: Fit | None = None
     error: str | None = None
     note: str = ""
     seconds: float = 0.0
+    exposure: Array | None = None
 
     def scores_of(self, setting: int) -> Array:
-        return self.coding.scores(self.outputs[self.positions.index(setting)].astype(float))
+        return _scores(self.coding, self.outputs[self.positions.index(setting)], self.exposure)
+
+
+def _scores(coding: TargetCoding, output: Array, exposure: Array | None) -> Array:
+    scores = coding.scores(output.astype(float))
+    return scores if exposure is None else scores * exposure
 
 
 def scored_rows(training: Training, fold: int) -> Array:
@@ -99,21 +105,32 @@ def fit_rows(
 
     A fold passes its number as `replicate`; the first one stops early.
     """
-    y = training.rows.y[rows]
+    y, weights = learned_values(training, rows), row_weights(training)
+    weight = None if weights is None else weights[rows]
     encoder = copy(candidate.encoder)
-    X = encoder.fit_transform(training.columnar.take(rows), y, training.rows.units[rows])
-    coding = _coding(candidate, y, len(training.target.classes))
+    X = encoder.fit_transform(training.columnar.take(rows), y, training.rows.units[rows], weight)
+    coding = _coding(candidate, y, weight, len(training.target.classes))
     if (y == y[0]).all():
         return Fit(encoder, replace(coding, method="predict"), None)
-    queries, validation_y = [], None
-    if scored is not None:
-        own = _sample(np.arange(len(rows)), ROWS_FOR_TRAINING_SCORE)
-        queries = [encoder.transform(training.columnar.take(scored)), X[own]]
-        validation_y = _as_learned(training.rows.y[scored], coding) if replicate == 0 else None
     classes = 0 if coding.present is None else len(coding.present)
     inputs = FitInputs(
-        X, _as_learned(y, coding), classes, queries, validation_y, deadline, replicate
+        X, _as_learned(y, coding, candidate), classes, [], None, deadline, replicate, weight
     )
+    inputs = replace(inputs, names=encoder.get_feature_names_out())
+    if candidate.shape.monotone:
+        # The learner's one output speaks for the second class.
+        turned = -1 if training.target.positive == 0 else 1
+        inputs = replace(inputs, directions=turned * encoder.directions_)
+    if scored is not None:
+        own = _sample(np.arange(len(rows)), ROWS_FOR_TRAINING_SCORE)
+        queries = [encoder.transform(training.columnar.take(scored)), X.take(own, axis=0)]
+        inputs = replace(inputs, queries=queries)
+    if scored is not None and replicate == 0:
+        inputs = replace(
+            inputs,
+            validation_y=_as_learned(learned_values(training, scored), coding, candidate),
+            validation_weight=None if weights is None else weights[scored],
+        )
     return Fit(encoder, coding, candidate.learner.fit_path(inputs, wanted))
 
 
@@ -137,24 +154,32 @@ def _sample(rows: Array, most: int) -> Array:
     return np.sort(rows[np.argsort(scrambled(rows, len(rows)))[:most]])
 
 
-def _coding(candidate: Candidate, y: Array, classes: int) -> TargetCoding:
+def _coding(candidate: Candidate, y: Array, weight: Array | None, classes: int) -> TargetCoding:
     learner = candidate.learner
     if classes:
         coding = TargetCoding(learner.method, classes, np.unique(y))
         # A vote of zero says that a class is unlikely, not that it is impossible.
         return replace(coding, floor=0.02 / classes) if learner.needs_scaling else coding
+    if learner.power is not None and y.any():
+        centre = float(np.log(np.average(y, weights=weight)))
+        return TargetCoding(
+            "predict", centre=centre, log_range=np.array([centre - 15, np.log(y.max()) + 0.3])
+        )
     values = np.log(y) if candidate.log_target else y
     if not learner.standardises_target and np.ptp(y):
         return TargetCoding("predict")
     log_range = np.array([values.min() - 1, values.max() + 0.3]) if candidate.log_target else None
-    centre, spread = float(values.mean()), float(values.std()) or 1.0
+    centre = float(np.average(values, weights=weight))
+    spread = float(np.sqrt(np.average((values - centre) ** 2, weights=weight))) or 1.0
     return TargetCoding("predict", centre=centre, spread=spread, log_range=log_range)
 
 
-def _as_learned(y: Array, coding: TargetCoding) -> Array:
+def _as_learned(y: Array, coding: TargetCoding, candidate: Candidate) -> Array:
     """The target as the learner sees it; a class that it never saw is -1."""
     if coding.present is not None:
         return np.where(np.isin(y, coding.present), np.searchsorted(coding.present, y), -1)
+    if candidate.learner.power is not None:
+        return np.asarray(y / np.exp(coding.centre))
     return ((y if coding.log_range is None else np.log(y)) - coding.centre) / coding.spread
 
 
@@ -170,7 +195,9 @@ def _scored(
     rows = rows_to_fit(training, candidate, training.folds[fold].fit)
     scored = scored_rows(training, fold)
     scorer = Scorer.of(training, scored)
-    own = Scorer.of(training, rows[_sample(np.arange(len(rows)), ROWS_FOR_TRAINING_SCORE)])
+    own_rows = rows[_sample(np.arange(len(rows)), ROWS_FOR_TRAINING_SCORE)]
+    own = Scorer.of(training, own_rows)
+    exposure, own_exposure = exposures(training, scored), exposures(training, own_rows)
     fit = fit_rows(training, candidate, rows, wanted, scored, fold, deadline)
     blank = [np.zeros((len(wanted), len(each.y), 1)) for each in (scorer, own)]
     path = fit.path or FittedPath(blank, None)
@@ -183,7 +210,8 @@ def _scored(
             losses.append(np.full(len(scored), np.inf))
             scores.append((None, None))
             continue
-        raw, own_raw = (fit.coding.scores(each.astype(float)) for each in (output, own_output))
+        raw = _scores(fit.coding, output, exposure)
+        own_raw = _scores(fit.coding, own_output, own_exposure)
         scaling = scorer.plain_scaling()
         if is_rescaled(training, candidate):
             # This only ranks settings; the family's score uses a scaling from the other folds.
@@ -193,16 +221,15 @@ def _scored(
         losses.append(scorer.losses(predicted))
         scores.append((scorer.score(predicted), own.score(own_predicted)))
     totals = [float(each.sum()) for each in losses]
-    best = losses[int(np.argmin(totals))]
     kept = replace(fit, path=fit.path and replace(fit.path, outputs=[]))
     return FoldResult(
         positions=wanted[: len(totals)],
         outputs=path.outputs[0],
         coding=fit.coding,
         losses=totals,
-        behind=[errors_behind(each, best) for each in losses],
         scores=scores,
         fit=kept if candidate.learner.bags and not training.splitter.ordered else None,
         error=next(iter(errors.values()), None),
         note=path.note,
+        exposure=exposure,
     )

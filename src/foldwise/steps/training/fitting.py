@@ -20,9 +20,11 @@ from foldwise.steps.selection.jobs import local_workers, one_thread
 from foldwise.steps.selection.ranking import Selection
 from foldwise.steps.training.decisions import choose_decision
 
-MOST_COPIES = 3
-# In reference seconds, as in families/choice.py.
-WORK_FOR_COPIES = 5.0
+MOST_SEEDS = 3
+# In reference seconds: what a family's seeds may take together, and the longest fit that is worth
+# the wait where its fold models could serve.
+SECONDS_FOR_SEEDS, LONGEST_FIT = 1.5, 12.0
+SHARE_OF_A_BUDGET = 0.015
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ def train_winner(
         decision, findings = choose_decision(training, selection.leaderboard, blend)
     target = training.target
     model = SupervisedModel(
-        columns=[training.columns[name] for name in training.features],
+        columns=[training.columns[name] for name in _read_columns(training)],
         layout=layout,
         suite=suite,
         reference=_reference(training),
@@ -61,7 +63,7 @@ def refit_on_all_rows(
     """The evaluated model's recipe (settings, weights and decision), on the hold-out too."""
     training, held = dataset.training, dataset.holdout
     everything = Rows(
-        pd.concat([side.table[training.features] for side in (training.rows, held)]),
+        pd.concat([side.table[_read_columns(training)] for side in (training.rows, held)]),
         np.concatenate([training.rows.y, held.y]),
         np.concatenate([training.rows.units, held.units]),
         np.concatenate([training.rows.weight, held.weight]),
@@ -71,6 +73,18 @@ def refit_on_all_rows(
     return replace(model, blend=blend, reference=_reference(training))
 
 
+def fit_leading_family(training: Training, selection: Selection) -> Blend:
+    """The winner's weightiest family at its setting, fitted once on all the rows of `training`."""
+    weights = selection.leaderboard.weights
+    leading = max(selection.chosen, key=lambda result: weights[result.candidate.name])
+    member = _fitted(training, leading, training.options.folds)
+    return Blend([member], exposure=training.options.exposure)
+
+
+def _read_columns(training: Training) -> list[str]:
+    return [*training.features, *filter(None, [training.options.exposure])]
+
+
 def _reference(training: Training) -> dict[str, Any]:
     features = {name: training.columns[name] for name in training.features}
     return describe_reference(training.rows.table[training.features], features)
@@ -78,14 +92,11 @@ def _reference(training: Training) -> dict[str, Any]:
 
 def _fitted_blend(training: Training, selection: Selection, keeps_bags: bool) -> Blend:
     members = []
-    copies = _affordable_copies(training, selection)
     with local_workers(training) as workers:
-        plans = []
+        plans, first = [], training.options.folds
         for result in selection.chosen:
-            bag = result.members if keeps_bags and copies < 2 else []
-            count = max(copies, 0 if bag else 1) if result.candidate.learner.bags else 1
-            first = training.options.folds
-            plans.append((bag, [workers.submit(_fitted, result, first + n) for n in range(count)]))
+            bag, seeds = _plan(result, training, result.members if keeps_bags else [])
+            plans.append((bag, [workers.submit(_fitted, result, first + n) for n in range(seeds)]))
         for result, (bag, jobs) in zip(selection.chosen, plans, strict=True):
             weight = selection.leaderboard.weights[result.candidate.name]
             parts = [part for part in (bag, [job.result() for job in jobs]) if part]
@@ -102,19 +113,27 @@ def _fitted_blend(training: Training, selection: Selection, keeps_bags: bool) ->
             for m in members
         ],
         selection.pooling,
+        training.options.exposure,
     )
 
 
-def _affordable_copies(training: Training, selection: Selection) -> int:
-    """How many seeds of each bagging family to fit on all the rows.
+def _plan(result: FamilyResult, training: Training, bag: list[Member]) -> tuple[list[Member], int]:
+    """The fold models to ship of a family, and how many seeds of it to fit on all the rows.
 
-    A fold model lacks a fifth of the rows, which matters most where rows are few and fits cheap.
+    A fit on all rows knows a quarter more than a fold model, and predicts in a fifth of the bag's
+    time. Networks differ so much by seed that a costly one keeps its bag as well.
     """
-    if training.options.budget or training.splitter.ordered:
-        return 0
-    bagging = [result for result in selection.chosen if result.candidate.learner.bags]
-    seconds = sum(1.25 * result.candidate.seconds([result.setting]) for result in bagging)
-    return min(MOST_COPIES, int(WORK_FOR_COPIES / max(seconds, 1e-9)))
+    learner = result.candidate.learner
+    seconds = 1.25 * result.candidate.seconds([result.setting])
+    if bag and (seconds > LONGEST_FIT or _is_hurried(training, seconds)):
+        return bag, 0
+    seeds = int(np.clip(SECONDS_FOR_SEEDS / seconds, 1, MOST_SEEDS)) if learner.bags else 1
+    return bag if learner.gains_from_seeds and seeds < MOST_SEEDS else [], seeds
+
+
+def _is_hurried(training: Training, seconds: float) -> bool:
+    budget = training.options.budget
+    return budget is not None and seconds > SHARE_OF_A_BUDGET * budget
 
 
 def _fitted(training: Training, result: FamilyResult, replicate: int) -> Member:
