@@ -44,7 +44,7 @@ def test_a_family_learns_and_predicts_alike_alone_in_a_batch_and_through_mlflow(
     # Honesty rule 7.
     alone = pd.concat([run.model.predict(table.iloc[[row]]) for row in range(12)])
     pd.testing.assert_frame_equal(alone, batch.iloc[:12], rtol=1e-9)
-    plain = mlflow.pyfunc.load_model(str(save_pyfunc(run.model, tmp_path)))
+    plain = mlflow.pyfunc.load_model(str(save_pyfunc(run.model, tmp_path / "plain")))
     pd.testing.assert_frame_equal(plain.predict(pd.read_csv(tmp_path / "rows.csv")), batch)
     save_model(run.model, tmp_path / "stored")
     assert load_model(tmp_path / "stored", allow_pickle=False).blend.members[0].family == name

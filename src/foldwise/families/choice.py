@@ -129,6 +129,7 @@ def sized(family: Family, training: Training, choice: Choice, is_needed: bool) -
     if family.encoder not in choice.widths:
         raise unknown_name("encoder", family.encoder, choice.encoders)
     encoder, width = choice.encoders[family.encoder], choice.widths[family.encoder]
+    encoder = replace(encoder, named=True) if family.named_columns else encoder
     check_positions(family, encoder, training)
     seconds = choice.work * family.share / min(len(training.folds), 5)
     shape = shape_of(training, width, seconds)

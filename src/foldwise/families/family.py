@@ -15,8 +15,8 @@ class Family:
     `complexity` orders families for `--simple`. One with `after` is tried only if the families of
     that name earn a place in the blend. `log_target` learns the logarithm of a skewed, positive
     target, and `power` is the Tweedie power of a log link. One that is `essential` is never left
-    out for speed, and gets that share of a tight budget. `by_position` names a setting of a
-    user's estimator that refers to columns by their positions.
+    out for speed, and gets that share of a tight budget. A user's estimator has
+    `named_columns`, and `by_position` names any setting of it that counts columns.
     """
 
     name: str
@@ -30,6 +30,7 @@ class Family:
     log_target: bool = False
     power: float | None = None
     essential: float = 0
+    named_columns: bool = False
     by_position: str | None = None
 
 

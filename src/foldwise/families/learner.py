@@ -49,7 +49,7 @@ class FitInputs:
     `validation_y` is the truth of the first query, given on the first fold alone, to find how long
     a staged learner needs. `deadline` is set only under `--budget`. Fits with different `replicate`
     numbers draw different random numbers. A `weight` of 2 counts a row twice. `directions` says of
-    each column of X whether the output must rise (1) or fall (-1) with it, and `names` names it.
+    each column of X whether the output must rise (1) or fall (-1) with it.
     """
 
     X: Array
@@ -62,7 +62,6 @@ class FitInputs:
     weight: Array | None = None
     validation_weight: Array | None = None
     directions: Array | None = None
-    names: Array | None = None
 
     @property
     def is_late(self) -> bool:

@@ -1,13 +1,10 @@
 """A user's scikit-learn estimator as a family."""
 
-import re
 from copy import copy
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
@@ -15,9 +12,8 @@ from foldwise.core.errors import InputError
 from foldwise.core.training import Training
 from foldwise.families.family import Family
 from foldwise.families.grid import ONE_FIT, Grid, final_step
-from foldwise.families.learner import FitInputs, FittedPath, Shape
+from foldwise.families.learner import Shape
 from foldwise.runtime.features import Encoder
-from foldwise.runtime.predictors.scikit import ScikitLearn, named
 
 # Settings of scikit-learn, LightGBM, XGBoost and CatBoost that may name columns by position.
 BY_POSITION = {
@@ -57,6 +53,7 @@ def own_family(
         partial(_learner, estimator, grid or {}),
         encoder,
         complexity=10,
+        named_columns=True,
         by_position=next((key for key, value in settings if _is_by_position(key, value)), None),
     )
 
@@ -105,31 +102,6 @@ def _learner(estimator: Any, grid: Any, shape: Shape) -> Grid:
         method = "predict_proba" if hasattr(estimator, "predict_proba") else "decision_function"
     path = next(iter(grid)).rpartition("__")[2] if isinstance(grid, dict) and grid else None
     model = clone(estimator).set_params(**seeds, **threads)
-    return OwnGrid(model, grid, ONE_FIT, method, path=path, standardises_target=False)
-
-
-class OwnGrid(Grid):
-    """Fits on named columns, and passes on any weights as they are."""
-
-    repeats_rows = False
-
-    def fit_path(self, inputs: FitInputs, wanted: list[int]) -> FittedPath:
-        is_typed = isinstance(inputs.X, pd.DataFrame)
-        given = [] if inputs.names is None else inputs.names.tolist()
-        names = given if is_typed else _accepted(given)
-        X, *queries = (named(each, names) for each in (inputs.X, *inputs.queries))
-        path = super().fit_path(replace(inputs, X=X, queries=queries), wanted)
-        return replace(path, fitted=(path.fitted, names))
-
-    def model_at(self, fitted: Any, position: int) -> ScikitLearn:
-        models, names = fitted
-        return ScikitLearn(models(position), self.method, names)
-
-
-def _accepted(names: list[str]) -> list[str]:
-    """Distinct names without the signs that LightGBM or XGBoost refuse."""
-    plain = pd.Index([re.sub(r'[\[\]{}":,<]', "_", name) for name in names])
-    return [
-        f"{name} {j}" if again else name
-        for j, (name, again) in enumerate(zip(plain, plain.duplicated(), strict=True))
-    ]
+    learner = Grid(model, grid, ONE_FIT, method, path=path, standardises_target=False)
+    learner.repeats_rows = False
+    return learner

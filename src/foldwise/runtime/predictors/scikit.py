@@ -12,22 +12,18 @@ from foldwise.runtime.predictors.predictor import Matrix, Predictor, squared_cov
 
 @dataclass
 class ScikitLearn(Predictor):
-    """`method` of the estimator gives the outputs. With `names`, it gets a DataFrame."""
+    """`method` of the estimator gives the outputs. X may be a DataFrame."""
 
     estimator: Any
     method: str
-    names: list[str] | None = None
 
     def predict(self, X: Matrix) -> Matrix:
-        outputs = getattr(self.estimator, self.method)(
-            X if self.names is None else named(X, self.names)
-        )
-        return np.asarray(outputs, dtype=float).reshape(len(X), -1)
+        return np.asarray(getattr(self.estimator, self.method)(X), dtype=float).reshape(len(X), -1)
 
-    def contributions(self, X: Matrix | pd.DataFrame) -> Matrix:
-        if isinstance(X, pd.DataFrame):
+    def contributions(self, X: Any) -> Matrix:
+        if isinstance(X, pd.DataFrame) and self.linear_terms() is None:
             # The typed table holds dates and text.
-            return squared_covariances(X.rank().to_numpy(), self.predict(named(X, list(X))))
+            return squared_covariances(X.rank().to_numpy(), self.predict(X))
         return super().contributions(X)
 
     def work(self) -> Work:
@@ -43,11 +39,6 @@ class ScikitLearn(Predictor):
     def packages(self) -> set[str]:
         inner = [p for p in self.estimator.get_params().values() if callable(getattr(p, "fit", p))]
         return {part.__module__.partition(".")[0] for part in [self.estimator, *inner]}
-
-
-def named(X: Any, names: list[str]) -> Any:
-    """A matrix, or the typed table, as a DataFrame with these columns."""
-    return pd.DataFrame(X).set_axis(names, axis=1)
 
 
 def _work_of(estimator: Any) -> Work:

@@ -15,7 +15,7 @@ from foldwise.steps.selection.folds import (
     fold_scorer,
     is_rescaled,
 )
-from foldwise.steps.selection.leaderboard import Entry, Trial
+from foldwise.steps.selection.leaderboard import Entry, Trial, Tuned
 
 ROWS_FOR_SCALING = 10_000
 
@@ -33,6 +33,10 @@ class FamilyResult:
     setting: int = 0
     scaling: Scaling = field(default_factory=Scaling)
     members: list[Member] = field(default_factory=list)
+
+    @property
+    def tuned(self) -> Tuned:
+        return Tuned(self.candidate, self.setting, self.scaling)
 
 
 def entry_of(name: str, predictions: list[Array], training: Training) -> Entry:

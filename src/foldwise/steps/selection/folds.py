@@ -116,7 +116,6 @@ def fit_rows(
     inputs = FitInputs(
         X, _as_learned(y, coding, candidate), classes, [], None, deadline, replicate, weight
     )
-    inputs = replace(inputs, names=encoder.get_feature_names_out())
     if candidate.shape.monotone:
         # The learner's one output speaks for the second class.
         turned = -1 if training.target.positive == 0 else 1

@@ -1,9 +1,13 @@
 """What step 5 gives."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from foldwise.core.arrays import Array
+
+if TYPE_CHECKING:
+    from foldwise.families import Candidate
+    from foldwise.runtime.blend import Scaling
 
 BLEND = "blend"
 
@@ -38,11 +42,20 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class Tuned:
+    """A candidate with the position of its chosen setting, and its scaling."""
+
+    candidate: "Candidate"
+    setting: int
+    scaling: "Scaling"
+
+
+@dataclass(frozen=True)
 class Leaderboard:
     """The entries, best first, and the winner: one family, or `BLEND`.
 
     `weights` gives the winner's families. `predictions` are its out-of-fold predictions,
-    (n, classes) or (n,), for the training rows at `scored_rows`.
+    (n, classes) or (n,), for the training rows at `scored_rows`. `leading` is its main family.
     """
 
     entries: list[Entry]
@@ -52,3 +65,4 @@ class Leaderboard:
     left_out: dict[str, str]
     predictions: Array
     scored_rows: Array
+    leading: Tuned = field(repr=False)

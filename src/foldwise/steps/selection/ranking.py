@@ -57,12 +57,14 @@ def rank(training: Training, results: list[FamilyResult], left_out: dict[str, st
         simplest = _simplest(finished, min(entries, key=badness), training)
         winner, predictions = simplest.entry, simplest.predictions
         weights = {winner.name: 1.0}
+    chosen = [result for result in finished if result.entry.name in weights]
     board = Leaderboard(
         entries=sorted(entries, key=badness),
         winner=winner,
         best_single=best.entry,
         weights=weights,
         left_out=left_out,
+        leading=max(chosen, key=lambda result: weights[result.entry.name]).tuned,
         predictions=np.concatenate(predictions),
         scored_rows=np.concatenate([scored_rows(training, k) for k in range(len(predictions))]),
     )
@@ -70,7 +72,6 @@ def rank(training: Training, results: list[FamilyResult], left_out: dict[str, st
     board = replace(
         board, predictions=board.predictions[order], scored_rows=board.scored_rows[order]
     )
-    chosen = [result for result in finished if result.entry.name in weights]
     return Selection(board, chosen, blended.pooling if len(chosen) > 1 else 0.0, _findings(entries))
 
 

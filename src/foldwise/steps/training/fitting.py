@@ -17,6 +17,7 @@ from foldwise.steps.preprocessing.reference import describe_reference
 from foldwise.steps.selection.family_result import FamilyResult
 from foldwise.steps.selection.folds import fit_rows, rows_to_fit
 from foldwise.steps.selection.jobs import local_workers, one_thread
+from foldwise.steps.selection.leaderboard import Leaderboard, Tuned
 from foldwise.steps.selection.ranking import Selection
 from foldwise.steps.training.decisions import choose_decision
 
@@ -73,11 +74,9 @@ def refit_on_all_rows(
     return replace(model, blend=blend, reference=_reference(training))
 
 
-def fit_leading_family(training: Training, selection: Selection) -> Blend:
+def fit_leading_family(training: Training, leaderboard: Leaderboard) -> Blend:
     """The winner's weightiest family at its setting, fitted once on all the rows of `training`."""
-    weights = selection.leaderboard.weights
-    leading = max(selection.chosen, key=lambda result: weights[result.candidate.name])
-    member = _fitted(training, leading, training.options.folds)
+    member = _fitted(training, leaderboard.leading, training.options.folds)
     return Blend([member], exposure=training.options.exposure)
 
 
@@ -96,7 +95,9 @@ def _fitted_blend(training: Training, selection: Selection, keeps_bags: bool) ->
         plans, first = [], training.options.folds
         for result in selection.chosen:
             bag, seeds = _plan(result, training, result.members if keeps_bags else [])
-            plans.append((bag, [workers.submit(_fitted, result, first + n) for n in range(seeds)]))
+            plans.append(
+                (bag, [workers.submit(_fitted, result.tuned, first + n) for n in range(seeds)])
+            )
         for result, (bag, jobs) in zip(selection.chosen, plans, strict=True):
             weight = selection.leaderboard.weights[result.candidate.name]
             parts = [part for part in (bag, [job.result() for job in jobs]) if part]
@@ -136,10 +137,10 @@ def _is_hurried(training: Training, seconds: float) -> bool:
     return budget is not None and seconds > SHARE_OF_A_BUDGET * budget
 
 
-def _fitted(training: Training, result: FamilyResult, replicate: int) -> Member:
-    candidate = result.candidate
+def _fitted(training: Training, tuned: Tuned, replicate: int) -> Member:
+    candidate = tuned.candidate
     rows = rows_to_fit(training, candidate, np.arange(len(training.rows)))
     with one_thread():
-        fit = fit_rows(training, candidate, rows, [result.setting], replicate=replicate)
+        fit = fit_rows(training, candidate, rows, [tuned.setting], replicate=replicate)
         estimator = fit.model_at(candidate, 0)
-    return Member(candidate.name, 1.0, fit.encoder, estimator, fit.coding, result.scaling)
+    return Member(candidate.name, 1.0, fit.encoder, estimator, fit.coding, tuned.scaling)
