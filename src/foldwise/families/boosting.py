@@ -13,6 +13,9 @@ from foldwise.runtime.costs import Work
 from foldwise.runtime.predictors import BoostedTrees
 
 MOST_ROUNDS, FEWEST_ROUNDS = 3000, 40
+SMALLEST_RATE = 0.03
+# From each share of the rounds on, this multiple of the mean learning rate.
+WARM_UP = ((0, 0.35), (0.2, 0.7), (0.35, 1.25))
 REPEATABLE = {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbose": -1}
 
 
@@ -46,7 +49,17 @@ class Boosting(StagedLearner):
         self.step_work = self._round_work(shape)
         step = self.step_work.seconds
         rounds = int(np.clip(shape.seconds / step, FEWEST_ROUNDS, MOST_ROUNDS))
-        rate = np.clip(total_rate / rounds, 0.03, 0.3)
+        rate = np.clip(total_rate / rounds, SMALLEST_RATE, 0.3)
+        # Noisy targets stop early, and gain most from small steps. So a large rate starts small.
+        is_warmed = rate > 1.5 * SMALLEST_RATE and "learning_rate" not in parameters
+        self.rates = (
+            {
+                int(start * rounds): float(max(SMALLEST_RATE, share * rate))
+                for start, share in WARM_UP
+            }
+            if is_warmed
+            else {}
+        )
         self.parameters.setdefault("learning_rate", round(float(rate), 3))
         self.robust = not shape.objective.estimates_mean
         super().__init__(shortest=8, earliest_stop=min(150, int(0.1 / step)), longest=rounds)
@@ -86,7 +99,9 @@ class Boosting(StagedLearner):
             raw: list[Any] = [0.0] * len(inputs.queries)
             done = 0
             for checkpoint in wanted:
-                for _ in range(self.lengths[checkpoint] - done):
+                for number in range(done, self.lengths[checkpoint]):
+                    if number in self.rates:
+                        booster.reset_parameter({"learning_rate": self.rates[number]})
                     booster.update()
                     if inputs.is_late:
                         break

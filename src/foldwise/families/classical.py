@@ -13,7 +13,7 @@ from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
 from foldwise.families.glm import GeneralisedLinear
-from foldwise.families.grid import MOST_REPEATS, ONE_FIT, Grid
+from foldwise.families.grid import MOST_REPEATS, ONE_FIT, Grid, LinearGrid
 from foldwise.families.learner import Learner, Shape
 from foldwise.runtime.costs import Work
 from foldwise.runtime.predictors import on_grid
@@ -72,32 +72,34 @@ def _penalised(
 
 def linear(shape: Shape) -> Grid:
     # The default cut-off drops real columns; a smaller one takes rounding errors for data.
-    return Grid(LinearRegression(tol=1e-11), {}, _ridge_work(shape.width, shape) * 3)
+    return LinearGrid(LinearRegression(tol=1e-11), {}, _ridge_work(shape.width, shape) * 3)
 
 
 def ridge(shape: Shape) -> Learner:
     if shape.monotone:
         return GeneralisedLinear(shape)
     grid = {"alpha": steps(1e-3, 10 * shape.counted_rows, 16)}
-    return Grid(Ridge(), grid, _ridge_work(shape.width, shape), path="alpha")
+    return LinearGrid(Ridge(), grid, _ridge_work(shape.width, shape), path="alpha")
 
 
 def lasso(shape: Shape) -> Grid:
     grid = {"alpha": steps(3e-4 if shape.counted_rows > shape.width else 1e-2, 0.5, 14)}
-    return Grid(Lasso(max_iter=3000), grid, _ridge_work(shape.width, shape) * 4, path="alpha")
+    return LinearGrid(Lasso(max_iter=3000), grid, _ridge_work(shape.width, shape) * 4, path="alpha")
 
 
 def logistic(shape: Shape) -> Learner:
     if shape.monotone:
         return GeneralisedLinear(shape)
     model, grid = LogisticRegression(max_iter=300), {"C": steps(1e-3, 300, 12)}
-    return Grid(model, grid, _logistic_work(shape.width, shape), "predict_proba", path="C")
+    return LinearGrid(model, grid, _logistic_work(shape.width, shape), "predict_proba", path="C")
 
 
 def logistic_l1(shape: Shape) -> Grid:
     model = LogisticRegression(l1_ratio=1, solver="saga", max_iter=300, random_state=shape.seed)
     grid = {"C": steps(3 / shape.counted_rows, 3, 9)}
-    return Grid(model, grid, _logistic_work(shape.width, shape) * 2, "predict_proba", path="C")
+    return LinearGrid(
+        model, grid, _logistic_work(shape.width, shape) * 2, "predict_proba", path="C"
+    )
 
 
 def pca(shape: Shape) -> Grid:

@@ -13,7 +13,7 @@ from sklearn.utils.validation import has_fit_parameter
 from foldwise.core.arrays import Array
 from foldwise.families.learner import FitInputs, FittedPath, Learner, Setting
 from foldwise.runtime.costs import Work
-from foldwise.runtime.predictors import ScikitLearn
+from foldwise.runtime.predictors import Linear, ScikitLearn
 from foldwise.search.core import walk_path
 
 ONE_FIT = Work({"grid.fit": 1})
@@ -92,6 +92,15 @@ class Grid(Learner):
         unknown = [np.full_like(each, np.nan) for each in next(iter(answers.values()))]
         by_query = zip(*(answers.get(at, unknown) for at in range(len(settings))), strict=True)
         return FittedPath([*map(np.stack, by_query)], partial(getitem, models), errors)
+
+
+class LinearGrid(Grid):
+    """Ships the coefficients alone, which predict one row without scikit-learn's checks."""
+
+    def model_at(self, fitted: Callable[[int], Any], position: int) -> Linear:
+        terms = ScikitLearn(fitted(position), self.method).linear_terms()
+        assert terms is not None
+        return Linear(*terms, logistic=self.method == "predict_proba")
 
 
 def final_step(estimator: Any) -> tuple[str, Any]:

@@ -10,13 +10,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from foldwise.runtime.cells import ColumnSpec
 from foldwise.runtime.columnar import Columnar, columnar
 from foldwise.runtime.costs import Work
 from foldwise.runtime.features import Encoder
 from foldwise.runtime.predictors import Predictor, ScikitLearn
+from foldwise.runtime.predictors.predictor import softmax
 
 # Rows are predicted in pieces of about this many cells, which bounds memory.
 CELLS_AT_ONCE = 2_000_000
@@ -75,8 +75,8 @@ class Scaling:
     def predictions(self, scores: NDArray[Any], classified: bool) -> NDArray[Any]:
         if not classified:
             return np.asarray(self.slope * scores)
-        shares = softmax(self.slope * scores + self.shift, axis=-1)
-        shares += np.where(np.isneginf(scores), self.unseen, 0)
+        shares = softmax(self.slope * scores + self.shift)
+        shares += (scores == -np.inf) * self.unseen
         return np.asarray(shares / shares.sum(axis=-1, keepdims=True))
 
 
@@ -187,5 +187,5 @@ def pooled(parts: Iterable[tuple[float, NDArray[Any]]], pooling: float) -> NDArr
             log_mean = log_mean + weight * np.log(predictions + SMALLEST_PROBABILITY)
     if pooling:
         logs = (1 - pooling) * np.log(mean + SMALLEST_PROBABILITY) + pooling * log_mean
-        mean = softmax(logs, axis=1)
+        mean = softmax(logs)
     return np.asarray(mean)

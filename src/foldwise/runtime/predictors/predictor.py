@@ -41,6 +41,12 @@ class Predictor(ABC):
         return {"foldwise"}
 
 
+def softmax(scores: Matrix) -> Matrix:
+    """Along the last axis. SciPy's takes several times as long on one row."""
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+
 def squared_covariances(X: Matrix, outputs: Matrix) -> Matrix:
     """Of each standardised input with the outputs."""
     inputs = np.nan_to_num(X).astype(float)

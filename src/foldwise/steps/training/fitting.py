@@ -85,8 +85,8 @@ def _read_columns(training: Training) -> list[str]:
 
 
 def _reference(training: Training) -> dict[str, Any]:
-    features = {name: training.columns[name] for name in training.features}
-    return describe_reference(training.rows.table[training.features], features)
+    columns = {name: training.columns[name] for name in _read_columns(training)}
+    return describe_reference(training.rows.table[list(columns)], columns)
 
 
 def _fitted_blend(training: Training, selection: Selection, keeps_bags: bool) -> Blend:
