@@ -21,10 +21,11 @@ def test_every_option_has_a_flag():
     values = parsed(
         "--encoding shift-jis --sheet 2 --delimiter tab --header-row 2 --no-header --names a,b "
         "--first-row 4 --last-row 9 --skip-ragged --decimal , --day-first --missing -200 "
-        "--missing a=? --keep-case a --type a=b=text"
+        "--missing a=? --keep-case a --type a=b=text --table t --query q --keep-totals "
+        "--not-missing -999"
     )
     assert values.keys() == ReadOptions.model_fields.keys()
-    options = ReadOptions(**values | {"no_header": False})
+    options = ReadOptions(**values | {"no_header": False, "query": None})
     assert (options.delimiter, options.names, options.date_order) == ("\t", ("a", "b"), "dmy")
     assert (options.missing, options.types) == (("-200", "a=?"), {"a=b": "text"})
     other = options.for_other_file()

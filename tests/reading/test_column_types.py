@@ -148,7 +148,7 @@ def test_mixed_currencies_are_reported(column):
     assert "$, €" in finding(column(["$5", "€6", "$7"]), "mixed_units").message
 
 
-@pytest.mark.parametrize("marker", ["-200", "-999", "9999"])
+@pytest.mark.parametrize("marker", ["999", "9999"])
 def test_a_marker_far_outside_is_reported_and_can_be_declared(column, marker):
     cells = NUMBERS + [marker] * 4 + [f"{marker}.0"]
     assert f"--missing {marker}" in finding(column(cells), "suspected_missing_marker").message

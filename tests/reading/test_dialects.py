@@ -105,6 +105,11 @@ def test_any_dialect_reads_back(saved, seed):
     expected = random_table(choose, WORDS[encoding])
     path = saved(as_file(list(expected), spelled(expected, choose, encoding), choose, encoding))
     table = read_table(path, ReadOptions())
+    if not table.layout["encoding"].startswith("utf") and table.layout["encoding"] != encoding:
+        # A few accented words fit several code pages. The user is shown them, and can say which.
+        [doubt] = [each for each in table.findings if each.code == "guessed_encoding"]
+        assert encoding == "cp1252" and "--encoding" in doubt.message
+        table = read_table(path, ReadOptions(encoding=encoding))
     assert {name: spec.type for name, spec in table.columns.items()} == {
         name: TYPES[name] for name in expected
     }

@@ -92,7 +92,7 @@ def test_a_dataframe_of_any_dtypes_is_read_and_left_unchanged(tmp_path):
         ("t.csv", b"\n \n,,\n", "empty"),
         ("t.csv", b"a,b\n", "no rows"),
         ("t.csv.gz", gzip.compress(b"a,b\n1,2\n" * 99)[:-9], "damaged"),
-        ("t.xls", b"\xd0\xcf\x11\xe0....", "old Excel"),
+        ("t.xls", b"\xd0\xcf\x11\xe0....", "workbook"),
         ("t.xlsx", b"PK\x03\x04 cut short", "workbook"),
         ("t.parquet", b"PAR1\x15 cut short", "Parquet"),
         ("t.csv", random.Random(0).randbytes(5000), "--encoding"),
@@ -108,7 +108,7 @@ def test_what_is_no_table_is_refused_with_its_cause(read, name, content, cause):
 def test_a_missing_file_and_a_folder(tmp_path):
     with pytest.raises(InputError, match="does not exist"):
         read_table(tmp_path / "absent.csv", ReadOptions())
-    with pytest.raises(InputError, match="not a file"):
+    with pytest.raises(InputError, match="holds no table"):
         read_table(tmp_path, ReadOptions())
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from foldwise import InputError
-from foldwise.reading import delimited
+from foldwise.reading.sources import delimited
 
 HEADER = "city,size,price"
 ROWS = [
@@ -168,11 +168,6 @@ def test_skipped_rows_can_be_kept(read):
     assert len(read(f"{CLEAN}Total,{SUMS}\n", last_row=22).raw) == 21
     assert len(read(f"{HEADER}\n,m2,USD\n{BODY}", first_row=2).raw) == 21
     assert read(CLEAN, first_row=4, last_row=6).raw.index.tolist() == [4, 5, 6]
-
-
-def test_subtotals_among_the_rows_are_reported(read):
-    table = read(with_rows("Subtotal,40.5,90"))
-    assert (len(table.raw), codes(table)) == (21, ["totals_row"])
 
 
 def test_a_long_row_is_refused_until_it_is_left_out(read):

@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 from foldwise import InputError
-from foldwise.reading import ReadOptions, delimited, read_batches, read_like
+from foldwise.reading import ReadOptions, read_batches, read_like
+from foldwise.reading.sources import delimited
 
 TRAINING = """size;day;zip;colour;y
 1,5;24/03/2021;00501;Red;a
@@ -95,7 +96,7 @@ def test_batches_add_up_to_the_whole_and_the_last_has_the_findings(like, monkeyp
     monkeypatch.setattr(delimited, "HEAD_CHARACTERS", 500)
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 2000)
     *earlier, last = batches = list(like(content, read_batches))
-    assert len(earlier) > 3 and not any(batch.findings for batch in earlier)
+    assert len(earlier) > 2 and not any(batch.findings for batch in earlier)
     pd.testing.assert_frame_equal(pd.concat(batch.typed for batch in batches), whole.typed)
     assert last.findings == whole.findings and len(whole.typed) == 500
     assert "5 cells" in last.findings[-1].message

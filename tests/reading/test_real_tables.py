@@ -38,7 +38,7 @@ def test_titanic():
 @pytest.mark.parametrize("entry", entries("tables"))
 def test_published_tables(entry):
     path, settings = SHARED / "tables" / entry["file"], entry["read_csv_kwargs"]
-    if not entry["has_header"]:
+    if not entry["has_header"] and path.suffix != ".arff":
         with pytest.raises(InputError, match="--names"):
             read_table(path, ReadOptions())
     table = read_table(path, ReadOptions(names=settings.get("names", ())), entry["target"])

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from foldwise import InputError
-from foldwise.reading import writing
+from foldwise.reading.outputs import workbook
 from foldwise.reading.writing import table_writer
 
 TEXTS = [
@@ -89,7 +89,7 @@ def test_the_input_is_never_overwritten_under_any_name(tmp_path):
 
 
 def test_what_cannot_be_written_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(writing, "SHEET_ROWS", 5)
+    monkeypatch.setattr(workbook, "SHEET_ROWS", 5)
     (tmp_path / "file").touch()
     for name, frame, cause in [
         ("t.txt", FRAME, r"\.csv"),

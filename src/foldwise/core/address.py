@@ -48,6 +48,13 @@ class Url:
     def suffix(self) -> str:
         return PurePosixPath(self.name).suffix
 
+    def with_path(self, own: str, other: str) -> "Url":
+        """The URL of a neighbour, given this one's path and its path as a file system has them."""
+        start = (
+            self.secret.removesuffix(self._parts["query"]).rstrip("/").removesuffix(own.rstrip("/"))
+        )
+        return Url(start + other + self._parts["query"])
+
     def hiding(self, message: object) -> str:
         """A library's message, without any of this address's secrets."""
         user, query = self._parts["user"].removesuffix("@"), self._parts["query"][1:]

@@ -1,20 +1,23 @@
 """What typing did to the cells, for the user to know."""
 
+import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from foldwise.core.arrays import Array
 from foldwise.core.errors import listed
 from foldwise.core.findings import Finding, Severity
-from foldwise.reading.grid import TOTALS
+from foldwise.core.shell import command
 from foldwise.reading.labels import spellings
-from foldwise.reading.profile import Profile, is_marker, spread, value_counts
-from foldwise.runtime.cell_text import TEXT, cell_text, column_text, label_key, tidy
+from foldwise.reading.profile import Profile, is_marker, value_counts
+from foldwise.reading.totals import TOTALS
+from foldwise.runtime.cell_text import TEXT, Column, column_text, label_key, tidy
 from foldwise.runtime.cells import ColumnSpec
-from foldwise.runtime.numerals import CURRENCY, TRUTHS, bare, read_numbers
+from foldwise.runtime.numerals import TRUTHS, read_numbers
 
 KIND_NAMES = {"number": "numbers", "datetime": "dates", "boolean": "true or false"}
 INFINITIES = {"inf", "infinity", "∞"}
@@ -31,13 +34,20 @@ class LostCells:
         self.uncounted: Counter[str] = Counter()
         self.types: dict[str, str] = {}
 
-    def add(self, profile: Profile, spec: ColumnSpec, is_missing: Array) -> None:
+    def add(self, cells: Column, spec: ColumnSpec, is_missing: Array) -> None:
         if spec.type not in KIND_NAMES or not is_missing.any():
             return
-        counts = value_counts(tidy(column_text(profile.cells[is_missing])).drop_null())
+        if isinstance(cells, pd.Series):
+            cells = cells[is_missing]
+        elif not (
+            cells := [cells[at] for at in np.flatnonzero(is_missing) if cells[at] is not None]
+        ):
+            return
+        counts = value_counts(tidy(column_text(cells)).drop_null())
         lost = [cell for cell in counts if cell not in SILENT and cell not in spec.missing]
         if lost and spec.missing and spec.type == "number":
-            declared = np.isfinite(read_numbers(pa.array(lost, TEXT), spec.decimal, spec.unit))
+            numbers = read_numbers(pa.array(lost + spec.missing, TEXT), spec.decimal, spec.unit)
+            declared = np.isin(numbers[: len(lost)], numbers[len(lost) :])
             lost = [cell for cell, known in zip(lost, declared, strict=True) if not known]
         self.types[spec.name] = spec.type
         for cell in lost:
@@ -71,20 +81,9 @@ class LostCells:
         return Finding("unreadable_cells", severity, message, [name])
 
 
-def column_findings(profile: Profile, spec: ColumnSpec) -> list[Finding]:
-    checks = {
-        "category": (_merged_spellings, _subtotals),
-        "boolean": (_merged_spellings,),
-        "number": (_mixed_signs,),
-        "text": (_subtotals,),
-        "identifier": (_subtotals,) if spec.otherwise != "number" else (),
-    }
-    return [found for check in checks.get(spec.type, ()) if (found := check(profile, spec))]
-
-
-def _merged_spellings(profile: Profile, spec: ColumnSpec) -> Finding | None:
-    if spec.keep_case:
-        return None
+def merged_spellings(profile: Profile, spec: ColumnSpec) -> list[Finding]:
+    if spec.keep_case or spec.type not in ("category", "boolean"):
+        return []
     groups = spellings(value_counts(profile.filled))
     if spec.type == "boolean":
         truths: dict[float | None, list[str]] = defaultdict(list)
@@ -92,72 +91,42 @@ def _merged_spellings(profile: Profile, spec: ColumnSpec) -> Finding | None:
             truths[TRUTHS.get(label_key(group[0]))] += group
         groups = [group for truth, group in truths.items() if truth is not None]
     merged = [" = ".join(f"'{each:.30}'" for each in group) for group in groups if group[1:]]
-    if not merged:
-        return None
-    apart = f"--keep-case '{spec.name}' keeps them apart."
-    message = f"In '{spec.name}', spellings are read as one value: {listed(merged, 3)}. {apart}"
-    return Finding("merged_spellings", "note", message, [spec.name])
-
-
-def _subtotals(profile: Profile, spec: ColumnSpec) -> Finding | None:
-    if profile.is_target:
-        return None
-    short = profile.distinct.filter(pc.less_equal(pc.binary_length(profile.distinct), 12))
-    labels = short.filter(pc.match_substring_regex(short, f"(?i)^(?:{TOTALS})$"))
-    if not len(labels):
-        return None
-    label = labels[0].as_py()
     message = (
-        f"Rows where '{spec.name}' is '{label}' ({pc.equal(profile.filled, label).true_count:,}) "
-        "may be totals of other rows, and are read like any row. If they are totals, leave them "
-        f"out with --where \"`{spec.name}` != '{label}'\"."
+        f"In '{spec.name}', spellings are read as one value: {listed(merged, 3)}. "
+        f"{command('--keep-case', spec.name)} keeps them apart."
     )
-    return Finding("totals_row", "warning", message, [spec.name])
+    return [Finding("merged_spellings", "note", message, [spec.name])] if merged else []
 
 
-def _mixed_signs(profile: Profile, spec: ColumnSpec) -> Finding | None:
-    """The signs are dropped, so $5 beside €5, or 45% beside 0.45, would be wrongly compared."""
-    if profile.plain is not None or spec.clock:
-        return None
-    cells = [cell for cell in bare(spread(profile.filled)).to_pylist() if not is_marker(cell)]
-    signs = sorted(set("".join(cells).replace("円", "¥")).intersection(CURRENCY + "%"))
-    if signs == ["%"] and any("%" not in cell and cell[:2] in ("0.", "0,") for cell in cells):
-        signs.append("plain fractions")
-    if len(signs) < 2:
-        return None
-    message = f"'{spec.name}' mixes {listed(signs)}. Its numbers are read as written, unconverted."
-    return Finding("mixed_units", "warning", message, [spec.name])
+def counted_dates(profile: Profile) -> list[Finding]:
+    """A note where only a column's name made dates of numbers such as 44279."""
+    if profile.plain is None or not len(profile.plain) or profile.plain.max() >= 1e5:
+        return []
+    message = (
+        f"The numbers of '{profile.name}', such as {profile.plain[0]:g}, are read as a "
+        f"spreadsheet's dates. If they are not, add {command('--type', f'{profile.name}=number')}."
+    )
+    return [Finding("assumed_format", "note", message, [profile.name])]
 
 
-def suspected_markers(columns: dict[str, Array]) -> list[Finding]:
-    """One finding for each value, such as -999, that recurs far outside the rest of a column."""
-    suspects = defaultdict(list)
-    for name, numbers in columns.items():
-        filled = numbers[~np.isnan(numbers)]
-        for extreme in {filled.min(), filled.max()} if len(filled) else ():
-            if _is_marker_value(extreme, filled):
-                suspects[cell_text(extreme)].append(name)
-    return [
-        Finding(
-            "suspected_missing_marker",
-            "warning",
-            f"{value} recurs far outside the other values of {listed(names)}. If it means "
-            f"'no value', add --missing {value}, or --missing '{names[0]}={value}' for one column.",
-            names,
-        )
-        for value, names in sorted(suspects.items())
-    ]
+def left_out_totals(numbers: Iterable[int]) -> Finding:
+    message = (
+        f"Rows that hold the totals of the rows above them are left out: {listed(numbers, 5)}. "
+        "To keep them, add --keep-totals."
+    )
+    return Finding("totals_row", "warning", message)
 
 
-def _is_marker_value(value: float, numbers: Array) -> bool:
-    if abs(value) < 9 or (numbers == value).sum() < max(3, len(numbers) / 1000):
-        return False
-    rest = numbers[numbers != value]
-    if len(np.unique(rest[:10_000])) < 3:
-        return False
-    low, high = rest.min(), rest.max()
-    gap, span = max(low - value, value - high), high - low
-    nines = set(str(cell_text(abs(value))).replace(".", "")) == {"9"} and abs(value) > 9
-    if value < 0 and (nines or value % 100 == 0):
-        return bool(low >= 0 or gap > span)
-    return bool(gap > span * (1 if nines else 10))
+def kept_totals(labels: dict[str, dict[int, str]]) -> list[Finding]:
+    """Warn of rows that are labelled as totals, though no sums bear that out."""
+    findings = []
+    for name, cells in labels.items():
+        counts = Counter(cell for cell in cells.values() if re.fullmatch(TOTALS, cell, re.I))
+        for label, count in counts.most_common(1):
+            where = command("--where", f"`{name}` != '{label}'")
+            message = (
+                f"Rows where '{name}' is '{label}' ({count:,}) may be totals of other rows, and "
+                f"are read like any row. If they are totals, leave them out with {where}."
+            )
+            findings.append(Finding("totals_row", "warning", message, [name]))
+    return findings

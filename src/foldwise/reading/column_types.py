@@ -8,13 +8,22 @@ import numpy as np
 import pyarrow as pa
 
 from foldwise.core.arrays import Array
-from foldwise.reading.identifiers import name_words
+from foldwise.reading.identifiers import is_named_as_id, name_words
 from foldwise.reading.labels import label_spec
 from foldwise.reading.profile import Profile
-from foldwise.runtime.cell_text import TEXT, label_key
+from foldwise.runtime.cell_text import TEXT, fold, label_key
 from foldwise.runtime.cells import ColumnSpec, ColumnType
-from foldwise.runtime.dates import ORDERS, moment, split_moment
-from foldwise.runtime.numerals import TRUTH_WORDS, TRUTHS, clock_hours, read_numbers
+from foldwise.runtime.dates import is_date
+from foldwise.runtime.moments import read_stamps
+from foldwise.runtime.numerals import (
+    TRUTH_WORDS,
+    TRUTHS,
+    bare,
+    clock_hours,
+    duration_parts,
+    read_numbers,
+)
+from foldwise.runtime.units import UNITS, split_unit, without_units
 
 # A unit follows the number, set off by a space unless it is a well-known one.
 _UNIT = re.compile(
@@ -24,6 +33,11 @@ _UNIT = re.compile(
 _CURRENCY_CODES = {"USD", "EUR", "GBP", "JPY", "CNY", "CHF", "CAD", "AUD", "INR", "BRL", "SEK"}
 _DATE_WORDS = {"date", "datetime", "timestamp", "datum", "dob", "日付", "年月日"}
 _TIME_WORDS = {"time", "ts", "epoch", "at", "created", "updated"}
+# In sales_to_date or price_at_time, the words before one of these say what the column holds.
+_LINKING_WORDS = {"to", "at", "on", "of", "as", "by", "per", "since", "until", "till", "before"}
+_PERIOD_WORDS = {"valid", "effective", "active", "from", "period", "up", "covered", "employed"}
+_AMOUNTS = {"amount", "balance", "cost", "count", "income", "price", "revenue", "sales", "total"}
+STAMP_YEARS: list[float] = [1900, 2100]
 FEW_VALUES = 10
 
 
@@ -31,42 +45,69 @@ def infer_spec(profile: Profile, forced: ColumnType | None, keep_case: bool) -> 
     """The spec, but for its decimal mark, its order of dates and its being an identifier."""
     spec = ColumnSpec(profile.name, "empty", missing=profile.declared, keep_case=keep_case)
     if forced in (None, "identifier"):
-        if valued := _valued_spec(profile, spec):
-            return valued
-        return label_spec(profile, spec, None)
+        if profile.is_categorical:
+            return label_spec(profile, spec, "category")
+        return _valued_spec(profile, spec) or label_spec(profile, spec, None)
     if forced in ("category", "text"):
         return label_spec(profile, spec, forced)
     if forced == "number":
-        return replace(spec, type="number", unit=_unit(profile.sample), clock=_is_clock(profile))
+        if _is_clock(profile):
+            return replace(spec, type="number", clock=True, converts=True)
+        unit = _unit(profile.sample) or _commonest_unit(profile.sample)
+        return replace(spec, type="number", unit=unit, converts=True)
+    if forced == "datetime" and profile.plain is not None and _are_stamps(profile.plain):
+        return replace(spec, type=forced, span=STAMP_YEARS)
     return replace(spec, type=forced)
 
 
 def _valued_spec(profile: Profile, spec: ColumnSpec) -> ColumnSpec | None:
     """The spec of a column of numbers, dates or truth values."""
-    if profile.cells.dtype.kind == "M":
-        return replace(spec, type="datetime" if profile.cells.notna().any() else "empty")
+    number, cells = replace(spec, type="number", converts=True), profile.sorted
+    if cells.text is None and cells.numbers is None:
+        if cells.moments is not None and not np.isnat(cells.moments.times).all():
+            return replace(spec, type="datetime")
+        has_hours = cells.hours is not None and not np.isnan(cells.hours).all()
+        return replace(number, clock=True) if has_hours else None
     if (numbers := profile.plain) is not None:
         if not len(numbers) or _holds_codes(profile, numbers) or _has_word_label(profile, numbers):
             return None
-        return replace(spec, type="datetime" if _counts_time(profile, numbers) else "number")
+        return _counted_dates(profile, spec, numbers) or number
     if not profile.sample:
         return None
     if not spec.keep_case and _holds_truths(profile):
         return replace(spec, type="boolean")
-    cells = Counter(profile.sample)
-    if sum(count for cell, count in cells.items() if re.search(r"\d", cell)) < cells.total() / 2:
+    counts = Counter(profile.sample)
+    if sum(count for cell, count in counts.items() if re.search(r"\d", cell)) < counts.total() / 2:
         return None
-    if _mostly(cells, [_is_date(cell) for cell in cells]):
+    if _mostly(counts, list(map(is_date, counts))):
         return replace(spec, type="datetime")
     if _is_clock(profile):
-        return replace(spec, type="number", clock=True)
+        return replace(number, clock=True)
+    return _written_number_spec(profile, number, counts)
+
+
+def _written_number_spec(
+    profile: Profile, number: ColumnSpec, cells: Counter[str]
+) -> ColumnSpec | None:
+    """The spec of numbers with signs or separators, with one unit, or with several."""
+    text = pa.array(list(cells), TEXT)
+    # Beside 12A and 12C, 12K is a code too. So is 12B, where no K or M shows that it counts.
+    letters = {cell[-1] for cell in cells if re.fullmatch(r"\d+[A-Z]", cell)}
+    converts = letters <= set("KMB") and letters != {"B"}
     for unit in dict.fromkeys(["", _unit(profile.sample)]):
-        numbers = read_numbers(pa.array(list(cells), TEXT), ".", unit)
+        numbers = read_numbers(text, ".", unit)
         read = ~np.isnan(numbers)
-        if _mostly(cells, read.tolist(), 2 if profile.is_target else 3) and not _holds_codes(
-            profile, numbers[read]
-        ):
-            return replace(spec, type="number", unit=unit)
+        is_mostly_read = _mostly(cells, read.tolist(), 2 if profile.is_target else 3)
+        if is_mostly_read and not _holds_codes(profile, numbers[read]):
+            return replace(number, unit=unit, converts=converts or bool(unit))
+    # A few values with different units, such as sizes of a pack, serve well as a category.
+    if not converts or len(cells) <= FEW_VALUES:
+        return None
+    stripped = without_units(bare(text))
+    read = ~np.isnan(read_numbers(stripped))
+    is_read = np.average(read, weights=list(cells.values())) >= 0.95
+    if is_read and not stripped.equals(bare(text)) and not profile.count(r"^0\d"):
+        return replace(number, unit=_commonest_unit(profile.sample))
     return None
 
 
@@ -91,7 +132,7 @@ def _holds_codes(profile: Profile, numbers: Array) -> bool:
     """Digits that a number would change: 007, or more of them than a float holds."""
     if profile.cells.dtype.kind == "f" or (numbers != np.floor(numbers)).any():
         return False
-    if profile.cells.dtype.kind == "O" and profile.count(r"^0\d+$"):
+    if profile.sorted.text is not None and profile.count(r"^0\d+$"):
         return True
     if np.abs(numbers).max(initial=0) < 1e15:
         return False
@@ -107,21 +148,40 @@ def _has_word_label(profile: Profile, numbers: Array) -> bool:
     return profile.word_markers == ["None"] and profile.has_only_blank("None")
 
 
-def _counts_time(profile: Profile, numbers: Array) -> bool:
-    """Whether numbers are dates such as 20210304, a spreadsheet's serials, or Unix times."""
+def _counted_dates(profile: Profile, spec: ColumnSpec, numbers: Array) -> ColumnSpec | None:
+    """The spec of numbers that are dates: 20210304, a spreadsheet's serials, or Unix times."""
     low, high = numbers.min(), numbers.max()
     if low < 20_000 or profile.is_target:
+        return None
+    words = _naming_words(profile.name)
+    dated, timed = bool(words & _DATE_WORDS), bool(words & _TIME_WORDS)
+    if _are_stamps(numbers) and (dated or len(np.unique(numbers[:10_000])) >= FEW_VALUES):
+        # Ten digits and more may be the numbers of orders, counted through a day.
+        is_clear = high < 1e8 or dated or timed or not is_named_as_id(profile.name)
+        return replace(spec, type="datetime", span=STAMP_YEARS) if is_clear else None
+    is_unix = any(low >= 5e8 * scale and high < 4e9 * scale for scale in (1, 1000))
+    is_dates = (dated and high < 60_000) or (is_unix and (dated or timed))
+    return replace(spec, type="datetime") if is_dates else None
+
+
+def _are_stamps(numbers: Array) -> bool:
+    """Whether all are such as 20210304 or 202103040930, with one count of digits."""
+    scale = 10.0 ** (len(f"{numbers.min(initial=np.inf):.0f}") - 4)
+    if scale < 1e4 or numbers.min() < STAMP_YEARS[0] * scale:
         return False
-    words = set(name_words(profile.name))
-    dated = bool(words & _DATE_WORDS)
-    if low >= 19_000_101 and high <= 21_001_231:
-        days = set(profile.sample)
-        valid = all(moment(day, None) is not None for day in days)
-        return valid and (dated or len(days) >= FEW_VALUES)
-    if dated and high < 60_000:
-        return True
-    unix = any(low >= 5e8 * scale and high < 4e9 * scale for scale in (1, 1000))
-    return unix and (dated or bool(words & _TIME_WORDS))
+    is_in_range = numbers.max() < (STAMP_YEARS[1] + 1) * scale
+    return bool(
+        is_in_range and not np.isnat(read_stamps(numbers[:: len(numbers) // 2000 + 1])).any()
+    )
+
+
+def _naming_words(name: str) -> set[str]:
+    """The words of a name that say what its column holds; none if that is a quantity."""
+    words = name_words(name)
+    links = [at for at, word in enumerate(words[:-1]) if at and word in _LINKING_WORDS]
+    if links and not _PERIOD_WORDS.issuperset(words[: links[0]]):
+        words = words[: links[0]]
+    return set() if words and words[-1] in _AMOUNTS else set(words)
 
 
 def _holds_truths(profile: Profile) -> bool:
@@ -138,17 +198,27 @@ def _holds_truths(profile: Profile) -> bool:
     return len({TRUTHS[word] for word in words}) == 2 or spelled <= {"true", "false", "yes", "no"}
 
 
-def _is_date(cell: str) -> bool:
-    day, clock = split_moment(cell)
-    # Digits alone, and 2021.5, are numbers unless the column is known to hold dates.
-    if not clock and day.replace(".", "", 1).isdecimal():
-        return False
-    return any(moment(cell, order) is not None for order in ORDERS)
-
-
 def _is_clock(profile: Profile) -> bool:
+    """Whether the cells are times of day or durations. 90 min, 45 min... are numbers of minutes."""
+    if profile.sorted.hours is not None and profile.sorted.text is None:
+        return True
     cells = Counter(profile.sample)
-    return bool(cells) and _mostly(cells, [clock_hours(cell) is not None for cell in cells])
+    if not cells or not _mostly(cells, [clock_hours(cell) is not None for cell in cells]):
+        return False
+    parts = [duration_parts(fold(cell)) for cell in cells]
+    if sum(map(bool, parts)) < len(cells) / 2:
+        return True
+    is_compound = any(
+        len(each) > 1 or cell[0] == "P" for each, cell in zip(parts, cells, strict=True)
+    )
+    has_several_units = len({size for each in parts for _, size in each}) > 1
+    # A few terms, such as 3 days and 2 weeks, serve well as a category.
+    return len(cells) > FEW_VALUES and (is_compound or has_several_units)
+
+
+def _commonest_unit(cells: list[str]) -> str:
+    units = Counter(unit for _, unit in map(split_unit, cells) if unit in UNITS)
+    return max(units, key=units.__getitem__, default="")
 
 
 def _unit(cells: list[str]) -> str:

@@ -54,6 +54,10 @@ def is_identifier(profile: Profile, spec: ColumnSpec, numbers: Array | None) -> 
     return _says_number(spec.name, words) or codes >= 0.9 * len(profile.sample)
 
 
+def is_named_as_id(name: str) -> bool:
+    return _says_id(name, words := name_words(name)) or _says_number(name, words)
+
+
 def _says_id(name: str, words: list[str]) -> bool:
     if _UNNAMED.fullmatch(name):
         return name.startswith("Unnamed: 0")

@@ -8,6 +8,13 @@ from foldwise.runtime.cell_text import name_key, tidy_name
 from foldwise.runtime.cells import unused_name
 
 
+class UnknownColumn(InputError):
+    def beside(self, findings: list[Finding]) -> "UnknownColumn":
+        """The error, with the doubt about the file's encoding that may be its cause."""
+        doubts = [each.message for each in findings if each.code == "guessed_encoding"]
+        return UnknownColumn(self.problem, " ".join([self.hint, *doubts[:1]]))
+
+
 def distinct_names(header: dict[int, str]) -> tuple[list[str], list[Finding]]:
     """Blank and repeated names become what pd.read_csv makes of them: Unnamed: 0 and a.1."""
     written = [tidy_name(name) or f"Unnamed: {place}" for place, name in header.items()]
@@ -32,11 +39,11 @@ def resolve(name: str, names: Collection[str]) -> str:
     if len(near) > 1:
         raise InputError(f"'{name}' could be {listed(near)}.", "Write it exactly, in its case.")
     if not near:
-        raise unknown_name("column", name, names)
+        raise UnknownColumn(*unknown_name("column", name, names).args)
     return near[0]
 
 
-def declared_missing(
+def markers_by_column(
     given: Collection[str], names: list[str], strict: bool
 ) -> dict[str, list[str]]:
     """The markers of each column, from options such as -200 and age=-1."""

@@ -70,8 +70,8 @@ class ReadOptions(CheckedOptions):
             table, query = self.table, self.query
         places = {"sheet", "header_row", "no_header", "first_row", "last_row"}
         kept = ReadOptions.model_fields.keys() - places - {"encoding", "delimiter"}
-        values = {name: getattr(self, name) for name in kept}
-        return ReadOptions(**values | {"table": table, "query": query})
+        values = {name: getattr(self, name) for name in kept - {"table", "query"}}
+        return ReadOptions(table=table, query=query, **values)
 
     @model_validator(mode="after")
     def _rows_agree(self) -> Self:

@@ -10,13 +10,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.core.arrays import Array
+from foldwise.runtime.cell_kinds import Cells
 from foldwise.runtime.cell_text import (
+    INVISIBLE,
     MARKERS,
     TEXT,
     WORD_MARKERS,
     among,
     as_mask,
+    bytes_of,
     column_text,
+    spread,
     tidy,
     without_markers,
 )
@@ -25,7 +29,6 @@ from foldwise.runtime.numerals import plain_numbers
 # These too mean "no value" among numbers and dates, though they can be values among words.
 SOFT_MARKERS = {"none", "na", "n/a", "n.a.", "null", "nil", "nan", "missing", "unknown"}
 DASHES = re.compile(r"[-.–—−－*…/]*")
-SAMPLE_SIZE = 2000
 
 
 def is_marker(cell: str) -> bool:
@@ -44,8 +47,23 @@ class Profile:
         self.name, self.cells, self.declared, self.is_target = name, cells, declared, is_target
 
     @cached_property
+    def sorted(self) -> Cells:
+        return Cells(self.cells)
+
+    @property
+    def is_categorical(self) -> bool:
+        """Whether the source declares the column to hold categories."""
+        kind = getattr(self.cells.dtype, "pyarrow_dtype", None)
+        return isinstance(self.cells.dtype, pd.CategoricalDtype) or isinstance(
+            kind, pa.DictionaryType
+        )
+
+    @cached_property
     def text(self) -> pa.Array:
-        return tidy(column_text(self.cells))
+        text = column_text(self.cells)
+        if bytes_of(text).max(initial=0) > 127:
+            text = pc.replace_substring_regex(text, INVISIBLE, "")
+        return tidy(text)
 
     @cached_property
     def is_blank(self) -> Array:
@@ -66,18 +84,23 @@ class Profile:
     @cached_property
     def plain(self) -> Array | None:
         """The values, if every filled cell is a number as a program would write it."""
-        if self.cells.dtype.kind in "iuf":
-            values = self.cells.to_numpy(np.float64, na_value=np.nan)
-            return np.asarray(values[~np.isnan(values)])
-        return plain_numbers(self.filled)
+        cells, values = self.sorted, None
+        if cells.numbers is None:
+            values = None if self.declared else cells.plain
+        elif cells.text is None and self.cells.dtype != object and self.cells.dtype.kind != "b":
+            values = cells.numbers
+        return plain_numbers(self.filled) if values is None else values[~np.isnan(values)]
 
     @cached_property
     def written(self) -> pa.Array:
         """The filled cells that the file holds as text, and which so may follow a convention."""
-        if self.cells.dtype == object:
-            is_text = np.array([isinstance(cell, str) for cell in self.cells.tolist()], bool)
-            return self.text.filter(pa.array(is_text & ~self.is_blank))
-        return self.filled if self.cells.dtype.kind == "O" else pa.array([], TEXT)
+        if (text := self.sorted.text) is None:
+            return pa.array([], TEXT)
+        if self.sorted.plain is not None and not self.declared:
+            return text.filter(pa.array(~np.isnan(self.sorted.plain)))
+        if self.cells.dtype != object:
+            return self.filled
+        return self.text.filter(pa.array(as_mask(text.is_valid()) & ~self.is_blank))
 
     @cached_property
     def sample(self) -> list[str]:
@@ -97,9 +120,3 @@ class Profile:
     def count(self, pattern: str) -> int:
         """How many filled cells match."""
         return int(pc.match_substring_regex(self.filled, pattern).true_count)
-
-
-def spread(text: pa.Array) -> pa.Array:
-    if len(text) <= SAMPLE_SIZE:
-        return text
-    return text.take(np.random.default_rng(0).choice(len(text), SAMPLE_SIZE, replace=False))

@@ -1,11 +1,11 @@
 """Read a table and decide how to type it, or read new rows by decisions already made."""
 
-from collections import Counter
 from collections.abc import Container, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,88 +13,102 @@ import pyarrow.compute as pc
 from foldwise.core.errors import InputError, listed, unknown_name
 from foldwise.core.findings import Finding
 from foldwise.reading import limits
-from foldwise.reading.cell_findings import LostCells, column_findings, suspected_markers
-from foldwise.reading.column_types import infer_spec
-from foldwise.reading.conventions import adapt_conventions, ambiguous_dates, settle_conventions
-from foldwise.reading.formats import open_source
-from foldwise.reading.grid import rows_equal_to, without
-from foldwise.reading.identifiers import is_identifier
-from foldwise.reading.labels import without_marker_labels
-from foldwise.reading.names import declared_missing, distinct_names, resolve
+from foldwise.reading.cell_findings import kept_totals, left_out_totals
+from foldwise.reading.conventions import ambiguous_dates
+from foldwise.reading.inference import infer_columns
+from foldwise.reading.names import UnknownColumn, distinct_names, resolve
+from foldwise.reading.new_rows import NewRows
 from foldwise.reading.options import ReadOptions
 from foldwise.reading.profile import Profile
-from foldwise.reading.source import Request, Source
+from foldwise.reading.sources import Request, Source, open_source
+from foldwise.reading.sources.grid import rows_equal_to, without
 from foldwise.reading.table import TypedTable
-from foldwise.runtime.cell_text import column_text, name_key, tidy_name
-from foldwise.runtime.cells import ColumnSpec, find_columns, typed_cells
+from foldwise.reading.totals import subtotal_rows, total_labels
+from foldwise.runtime.cell_text import UnclearCells, column_text, tidy_name
+from foldwise.runtime.cells import ColumnSpec, find_columns
 from foldwise.runtime.dates import AmbiguousDate
 
-Data: TypeAlias = Path | str | pd.DataFrame
 
-
-def read_table(source: Data, options: ReadOptions, target: str | None = None) -> TypedTable:
-    """Read all of a table and infer its types.
+def read_table(source: Any, options: ReadOptions, target: str | None = None) -> TypedTable:
+    """Read all of a table and infer its types. `source` is a path, a URL or a frame.
 
     Naming the `target` keeps labels such as None and NA as its values, and keeps it from being
     taken for an identifier. Its values have no bearing on the types of other columns.
     """
-    opened = open_source(source, Request(options, [target] if target else []))
-    frame = _whole(opened)
+    with open_source(source, Request(options, [target] if target else [])) as opened:
+        frame = _whole(opened)
     if "first_row" not in opened.layout:
         frame = without(frame, rows_equal_to(frame, [""] * frame.shape[1]))
-    raw, header, renamed = _named(frame, opened, kept=())
+    raw, places, findings = _named(frame, opened, kept=())
+    del frame
     if raw.empty:
         problem = "The table has names but no rows." if raw.shape[1] else "The table is empty."
         raise InputError(problem, "Check the path, and --sheet or --header-row if they are given.")
-    target = resolve(target, raw.columns) if target else None
-    markers = declared_missing(options.missing, list(raw), strict=True)
-    profiles = {n: Profile(n, cells, markers[n], n == target) for n, cells in raw.items()}
-    specs, assumed = _infer_specs(profiles, options, opened.layout.get("delimiter"))
-    findings = opened.findings + renamed + assumed
-    forced = {resolve(name, specs): kind for name, kind in options.types.items()}
-    typed, lost = {}, LostCells()
-    for name, spec in specs.items():
-        profile = profiles.pop(name)
-        specs[name], typed[name] = _typed_column(profile, spec, forced.get(name))
-        lost.add(profile, specs[name], pd.isna(typed[name]))
-        findings += column_findings(profile, specs[name])
-    numbers = {name: typed[name] for name, spec in specs.items() if spec.type == "number"}
-    findings += lost.findings() + suspected_markers(numbers)
+    with _explained(opened):
+        target = resolve(target, raw.columns) if target else None
+        hints = opened.layout.get("delimiter"), _percent_names(raw, places, opened)
+        columns = infer_columns(raw, options, target, *hints)
+        numbers, labels = list(columns.numbers().values()), list(columns.total_labels.values())
+        totals = [] if options.keep_totals else subtotal_rows(numbers, labels)
+        if totals := [row for row in totals if raw.index[row] != options.last_row]:
+            findings.append(left_out_totals(raw.index[totals]))
+            # Their labels and sizes may have swayed the types.
+            raw = without(raw, np.array(totals))
+            columns = infer_columns(raw, options, target, *hints)
+    findings = opened.findings + findings + columns.findings
+    findings += [] if options.keep_totals else kept_totals(columns.total_labels)
+    header = [opened.header[place] for place in places]
+    typed = pd.DataFrame(columns.values, raw.index, copy=False)
     layout = _stored_layout(opened.layout, header, target)
-    return TypedTable(
-        raw, pd.DataFrame(typed, raw.index, copy=False), specs, layout, findings, header
-    )
+    return TypedTable(raw, typed, columns.specs, layout, findings, header, opened.is_csv)
 
 
 def read_like(
-    source: Data,
+    source: Any,
     columns: Sequence[ColumnSpec],
     layout: dict[str, Any],
     options: ReadOptions,
     optional: Sequence[ColumnSpec] | None = None,
 ) -> TypedTable:
-    """Read new rows as the training rows were read. `optional` columns are typed if present."""
-    opened = open_source(source, Request(options, [spec.name for spec in columns], layout))
-    rows = _NewRows(opened, columns, optional or [], options)
-    return rows.table(_whole(opened), is_last=True)
+    """Read rows to score as training rows were read. `optional` columns are typed if present."""
+    with open_source(source, Request(options, [spec.name for spec in columns], layout)) as opened:
+        frame = _whole(opened)
+    table = _Batches(opened, columns, optional or [], options).table(frame, is_last=True)
+    return table if options.keep_totals else _without_subtotals(table)
 
 
 def read_batches(
-    source: Data,
+    source: Any,
     columns: Sequence[ColumnSpec],
     layout: dict[str, Any],
     options: ReadOptions,
     optional: Sequence[ColumnSpec] | None = None,
 ) -> Iterator[TypedTable]:
-    """`read_like` in bounded memory. There is at least one batch; the last has all the findings."""
+    """Read rows to predict, as `read_like` does but in bounded memory and with any subtotals.
+
+    There is at least one batch. The last has all the findings, and comes only if the source has
+    not changed meanwhile.
+    """
     request = Request(options, [spec.name for spec in columns], layout, whole=False)
-    opened = open_source(source, request)
-    rows = _NewRows(opened, columns, optional or [], options)
-    frame = next(opened.chunks)
-    for following in opened.chunks:
-        yield rows.table(frame, is_last=False)
-        frame = following
-    yield rows.table(frame, is_last=True)
+    with open_source(source, request) as opened:
+        tables, frames = _Batches(opened, columns, optional or [], options), opened.batches()
+        frame = next(frames)
+        for following in frames:
+            yield tables.table(frame, is_last=False)
+            frame = following
+    yield tables.table(frame, is_last=True)
+
+
+@contextmanager
+def _explained(opened: Source) -> Iterator[None]:
+    try:
+        yield
+    except AmbiguousDate as error:
+        raise ambiguous_dates(error.column, error.cell) from None
+    except UnclearCells as error:
+        raise InputError(error.problem, error.hint) from None
+    except UnknownColumn as error:
+        raise error.beside(opened.findings) from None
 
 
 def _stored_layout(layout: dict[str, Any], header: list[str], target: str | None) -> dict[str, Any]:
@@ -107,14 +121,19 @@ def _stored_layout(layout: dict[str, Any], header: list[str], target: str | None
 
 
 def _whole(opened: Source) -> pd.DataFrame:
-    chunks = list(opened.chunks)
-    return pd.concat(chunks) if len(chunks) > 1 else chunks[0]
+    frames, rows = [], 0
+    for frame in opened.batches():
+        limits.check_shape(rows := rows + len(frame), frame.shape[1])
+        frames.append(frame)
+    # A batch without rows has no types to speak of.
+    frames = [frame for frame in frames if len(frame)] or frames[:1]
+    return pd.concat(frames) if len(frames) > 1 else frames[0]
 
 
 def _named(
     frame: pd.DataFrame, opened: Source, kept: Container[str] | None
-) -> tuple[pd.DataFrame, list[str], list[Finding]]:
-    """The frame under distinct names, and those names as written.
+) -> tuple[pd.DataFrame, list[int], list[Finding]]:
+    """The frame under distinct names, and the position of each column in the source's header.
 
     Columns with neither a name nor a value go, but for those `kept`; with None, all stay.
     """
@@ -124,54 +143,41 @@ def _named(
         may_go = is_unnamed and kept is not None and (name or f"Unnamed: {place}") not in kept
         if may_go and len(rows_equal_to(cells.to_frame(), [""])) == len(cells):
             continue
-        if isinstance(cells.dtype, pd.StringDtype):
-            # One piece for each column, so that no later step has to copy it.
+        is_text = isinstance(cells.dtype, pd.StringDtype)
+        if (is_text or cells.dtype.kind == "U") and cells.nbytes > limits.CELL_LENGTH:
             text = column_text(cells)
-            if text.nbytes > limits.CELL_LENGTH:
-                limits.check_cell_length(pc.max(pc.utf8_length(text)).as_py() or 0)
-            cells = pd.Series(pd.array(text, dtype="str"), frame.index, copy=False)
-            frame[place] = cells
+            limits.check_cell_length(pc.max(pc.utf8_length(text)).as_py() or 0)
+            if is_text:
+                # One piece for each column, in place of the blocks, so that no step copies it.
+                frame[place] = cells = pd.Series(pd.array(text, "str"), frame.index, copy=False)
         header[place] = name
         columns.append(cells)
     pa.default_memory_pool().release_unused()
     names, findings = distinct_names(header)
     raw = pd.DataFrame(dict(zip(names, columns, strict=True)), frame.index, copy=False)
-    return raw, list(header.values()), findings
+    return raw, list(header), findings
 
 
-def _infer_specs(
-    profiles: dict[str, Profile], options: ReadOptions, delimiter: str | None
-) -> tuple[dict[str, ColumnSpec], list[Finding]]:
-    forced = {resolve(name, profiles): kind for name, kind in options.types.items()}
-    cased = {resolve(name, profiles) for name in options.keep_case}
-    namesakes = Counter(map(name_key, profiles))
-    specs = {}
-    for name, profile in profiles.items():
-        spec = infer_spec(profile, forced.get(name), name in cased)
-        specs[name] = replace(spec, has_namesake=namesakes[name_key(name)] > 1)
-    specs, findings = settle_conventions(specs, profiles, options, delimiter)
-    return without_marker_labels(specs, profiles), findings
+def _percent_names(raw: pd.DataFrame, places: list[int], opened: Source) -> set[str]:
+    return {name for name, at in zip(raw, places, strict=True) if at in opened.percent_columns}
 
 
-def _typed_column(profile: Profile, spec: ColumnSpec, forced: str | None) -> tuple[ColumnSpec, Any]:
-    values = _typed(profile.cells, spec)
-    if forced not in (None, "identifier") or profile.is_target or spec.type == "empty":
-        return spec, values
-    if forced or is_identifier(profile, spec, values if spec.type == "number" else None):
-        spec = replace(spec, type="identifier", otherwise=spec.type)
-        return spec, _typed(profile.cells, spec)
-    return spec, values
+def _without_subtotals(table: TypedTable) -> TypedTable:
+    specs, typed = table.columns, table.typed
+    numbers = [typed[name].to_numpy() for name in specs if specs[name].type == "number"]
+    labels = [
+        total_labels(Profile(name, table.raw[name], [], False), spec, typed[name].isna().to_numpy())
+        for name, spec in specs.items()
+    ]
+    if not len(totals := np.array(subtotal_rows(numbers, labels))):
+        return table
+    findings = [*table.findings, left_out_totals(typed.index[totals])]
+    raw, typed = without(table.raw, totals), without(typed, totals)
+    return replace(table, raw=raw, typed=typed, findings=findings)
 
 
-def _typed(cells: pd.Series, spec: ColumnSpec) -> Any:
-    try:
-        return typed_cells(cells, spec)
-    except AmbiguousDate as error:
-        raise ambiguous_dates(spec.name, error.cell) from None
-
-
-class _NewRows:
-    """Types one frame after another. The first settles what the stored decisions leave open."""
+class _Batches:
+    """Finds the model's columns in one frame after another, and types them."""
 
     def __init__(
         self,
@@ -181,46 +187,31 @@ class _NewRows:
         options: ReadOptions,
     ) -> None:
         self.opened, self.options = opened, options
-        self.needed, self.optional = list(needed), list(optional)
-        self.specs: list[ColumnSpec] | None = None
-        self.findings: list[Finding] = []
-        self.lost = LostCells()
+        self.needed, self.wanted = list(needed), [*needed, *optional]
+        self.rows: NewRows | None = None
 
     def table(self, frame: pd.DataFrame, is_last: bool) -> TypedTable:
+        opened, needed = self.opened, {spec.name for spec in self.needed}
         # A column that is unused so far may be used in a later batch.
-        only_frame = is_last and self.specs is None
-        needed = {spec.name for spec in self.needed}
-        raw, header, _ = _named(frame, self.opened, kept=needed if only_frame else None)
-        places = find_columns(raw.columns, self.needed + self.optional)
-        if absent := [spec.name for spec in self.needed if spec.name not in places]:
-            raise _absent(absent, [name for name in raw if name not in places])
-        raw = raw.rename(columns={raw.columns[place]: name for name, place in places.items()})
-        profiles = {name: Profile(name, raw[name], [], False) for name in places}
-        if self.specs is None:
-            self.specs = self._settle(profiles)
-        typed = {spec.name: _typed(raw[spec.name], spec) for spec in self.specs}
-        for spec in self.specs:
-            self.lost.add(profiles[spec.name], spec, pd.isna(typed[spec.name]))
-        findings = self.opened.findings + self.findings + self.lost.findings() if is_last else []
-        columns = {spec.name: spec for spec in self.specs}
-        frame = pd.DataFrame(typed, raw.index, copy=False)
-        return TypedTable(raw, frame, columns, self.opened.layout, findings, header)
-
-    def _settle(self, profiles: dict[str, Profile]) -> list[ColumnSpec]:
-        markers = declared_missing(self.options.missing, list(profiles), strict=False)
-        specs = [
-            replace(spec, missing=list(dict.fromkeys(spec.missing + markers[spec.name])))
-            for spec in self.needed + self.optional
-            if spec.name in profiles
-        ]
-        specs, self.findings = adapt_conventions(specs, profiles, self.options)
-        return specs
+        raw, places, _ = _named(frame, opened, needed if is_last and not self.rows else None)
+        found = find_columns(raw.columns, self.wanted)
+        raw = raw.rename(columns={raw.columns[place]: name for name, place in found.items()})
+        with _explained(opened):
+            if absent := [spec.name for spec in self.needed if spec.name not in found]:
+                raise _absent(absent, [name for name in raw if name not in found])
+            if self.rows is None:
+                self.rows = NewRows([s for s in self.wanted if s.name in found], self.options)
+            typed = self.rows.typed(raw, _percent_names(raw, places, opened))
+        findings = opened.findings + self.rows.findings() if is_last else []
+        columns = {spec.name: spec for spec in self.rows.specs}
+        header = [opened.header[place] for place in places]
+        return TypedTable(raw, typed, columns, opened.layout, findings, header, opened.is_csv)
 
 
-def _absent(names: list[str], others: list[str]) -> InputError:
+def _absent(names: list[str], others: list[str]) -> UnknownColumn:
     guess = unknown_name("column", names[0], others).hint.partition("Choose from")[0]
     quoted = listed(f"'{name}'" for name in names)
-    return InputError(
+    return UnknownColumn(
         f"The model needs column{'s' * (len(names) > 1)} {quoted}, which the table lacks.",
         f"{guess}Add or rename {'them' if names[1:] else 'it'}; cells may be left blank. "
         "If the names are misread, see --header-row and --delimiter.",

@@ -12,20 +12,23 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from foldwise.core.findings import Finding
-from foldwise.reading.names import resolve
-from foldwise.runtime.cell_text import MARKERS, among, column_text, tidy
+from foldwise.reading.names import UnknownColumn, resolve
+from foldwise.runtime.cell_text import MARKERS, among, bytes_of, column_text, tidy
 from foldwise.runtime.cells import ColumnSpec, typed_cells
 
 DELIMITER_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
-FORMAT_NAMES = {"csv": "CSV", "jsonl": "JSON Lines", "parquet": "Parquet", "dataframe": "DataFrame"}
+FORMAT_NAMES = {
+    **{"csv": "CSV", "jsonl": "JSON Lines", "parquet": "Parquet", "dataframe": "DataFrame"},
+    **{"feather": "Feather", "arff": "ARFF", "stata": "Stata", "spss": "SPSS"},
+}
 
 
 @dataclass(frozen=True)
 class TypedTable:
     """`raw` has every column with its cells as written, and `typed` those in `columns`.
 
-    Both are indexed by row number: a spreadsheet's for CSV and xlsx, the line for JSON Lines, the
-    place from 1 for Parquet. `header` has the names of `raw` as they were written.
+    Both are indexed by row number: a spreadsheet's for CSV and workbooks, the line for JSON Lines,
+    and otherwise the place from 1. `header` has the names of `raw` as they were written.
     """
 
     raw: pd.DataFrame
@@ -34,10 +37,19 @@ class TypedTable:
     layout: dict[str, Any]
     findings: list[Finding]
     header: list[str] | None = None
+    is_csv: bool = False
 
     def column(self, name: str) -> str:
         """The column that `name` means, whatever its case and padding."""
-        return resolve(name, self.columns)
+        try:
+            return resolve(name, self.columns)
+        except UnknownColumn as error:
+            raise error.beside(self.findings) from None
+
+    @property
+    def verbatim(self) -> int:
+        """How many of the columns of `as_written` came as CSV text, and can go out unchanged."""
+        return len(self.raw.columns) if self.is_csv else 0
 
     def keeping(self, names: Iterable[str]) -> "TypedTable":
         """The table with the identifiers among `names` typed as what they would otherwise be."""
@@ -80,15 +92,15 @@ class TypedTable:
                 text = column_text(values).drop_null()
             lengths = pc.binary_length(text).to_numpy()
             digest.update(lengths.tobytes())
-            if len(text):
-                start = np.frombuffer(text.buffers()[1], np.int64)[text.offset]
-                digest.update(text.buffers()[2].slice(start, lengths.sum()))
+            digest.update(bytes_of(text).data)
         return digest.hexdigest()
 
     def describe_layout(self) -> str:
         """How the file was read, in a line."""
         phrases: dict[str, Callable[[Any], str]] = {
             "format": lambda kind: FORMAT_NAMES.get(kind, str(kind)),
+            "parts": lambda count: f"{count:,} part{'s' * (count > 1)}",
+            "table": "table '{}'".format,
             "sheet": "sheet '{}'".format,
             "encoding": str,
             "delimiter": lambda mark: DELIMITER_NAMES.get(mark, f"separated by {mark!r}"),

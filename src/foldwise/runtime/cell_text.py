@@ -1,10 +1,13 @@
 """Any cell as text, whatever pandas, Parquet, JSON or a workbook made of it."""
 
 import json
+import re
 import unicodedata
-from collections.abc import Callable, Iterable
-from datetime import datetime, time
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime, time, timedelta
+from functools import lru_cache
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+Column: TypeAlias = "pd.Series | pa.Array | list[Any]"
 TEXT = pa.large_string()
 NO_TEXT = pa.scalar(None, TEXT)
 # Past this, a float no longer holds every whole number.
@@ -26,11 +30,43 @@ MARKERS = WORD_MARKERS | {
 }
 _MARKER_SET = pa.array(sorted(MARKERS), TEXT)
 _PLAIN_PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--")
+# Zero-width spaces, soft hyphens and marks of direction. Joiners stay: scripts and emoji need them.
+INVISIBLE = "[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]"
+SAMPLE_SIZE = 2000
+
+
+class UnclearCells(ValueError):
+    """Cells whose meaning is not certain. `column` is set by the code that knows it."""
+
+    def __init__(self, problem: str, hint: str, column: str = "") -> None:
+        super().__init__(problem, hint)
+        self.cause, self.hint, self.column = problem, hint, column
+
+    @property
+    def problem(self) -> str:
+        return f"Column '{self.column}' is ambiguous: {self.cause}."
+
+    def __str__(self) -> str:
+        return f"{self.problem} {self.hint}"
+
+
+@contextmanager
+def unclear_in(column: str) -> Iterator[None]:
+    """Names the column in any `UnclearCells` that the block raises."""
+    try:
+        yield
+    except UnclearCells as error:
+        error.column = column
+        raise
+
+
+def visible(text: str) -> str:
+    return text if text.isascii() else re.sub(INVISIBLE, "", text)
 
 
 def fold(text: str) -> str:
     """The form in which spellings that differ by case, width or spacing are equal."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", visible(text)).casefold().split())
 
 
 def label_key(text: str) -> str:
@@ -45,7 +81,7 @@ def name_key(name: str) -> str:
 
 
 def tidy_name(name: object) -> str:
-    return unicodedata.normalize("NFC", str(name)).strip()
+    return unicodedata.normalize("NFC", visible(str(name))).strip()
 
 
 def cell_text(cell: Any, decimal: str = ".") -> str | None:
@@ -59,22 +95,46 @@ def cell_text(cell: Any, decimal: str = ".") -> str | None:
     if isinstance(cell, float | np.floating):
         whole = abs(float(cell)) < EXACT_WHOLE and cell == int(cell)
         return str(int(cell)) if whole else str(cell).replace(".", decimal)
+    if isinstance(cell, timedelta):
+        return str(pd.Timedelta(cell))
     if isinstance(cell, datetime) and cell.tzinfo is None and cell.time() == time():
         return cell.date().isoformat()
     return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
 
 
-def column_text(cells: pd.Series, decimal: str = ".") -> pa.Array:
+def arrow_cells(cells: Column) -> pa.Array | None:
+    """The column as one Arrow array of its own type, or None if it holds Python objects."""
+    if isinstance(cells, pd.Series):
+        if isinstance(cells.dtype, pd.SparseDtype):
+            cells = cells.sparse.to_dense()
+        if cells.dtype == object:
+            return None
+        try:
+            cells = pa.array(cells.array, from_pandas=True)
+        except pa.ArrowException:
+            return None
+    if isinstance(cells, list):
+        return None
+    values = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    # Periods, intervals and the like mean more than the numbers that Arrow stores for them.
+    return None if isinstance(values.type, pa.BaseExtensionType) else values
+
+
+def column_text(cells: Column, decimal: str = ".") -> pa.Array:
     """`cell_text` of every cell; null where there is none."""
-    if isinstance(cells.dtype, pd.StringDtype) or cells.dtype.kind in "iu":
-        return _arrow(cells).cast(TEXT)
-    if cells.dtype.kind == "f":
-        return float_text(_arrow(cells), decimal)
-    if cells.dtype == object or isinstance(cells.dtype, pd.ArrowDtype):
-        return pa.array([cell_text(cell, decimal) for cell in cells.tolist()], TEXT)
-    codes, distinct = cells.factorize()
-    texts = pa.array([cell_text(cell, decimal) for cell in distinct], TEXT)
-    return texts.take(pa.array(codes, mask=codes < 0))
+    values = arrow_cells(cells)
+    if values is None:
+        return pa.array([cell_text(cell, decimal) for cell in cells], TEXT)
+    kind = values.type
+    if kind in (TEXT, pa.string(), pa.null()) or pa.types.is_integer(kind):
+        return values.cast(TEXT)
+    if pa.types.is_floating(kind):
+        return float_text(values, decimal)
+    if pa.types.is_nested(kind):
+        return pa.array([cell_text(cell, decimal) for cell in values.to_pylist()], TEXT)
+    return map_distinct(values, lambda cell: cell_text(cell, decimal), TEXT)
 
 
 def float_text(numbers: pa.Array, decimal: str = ".") -> pa.Array:
@@ -87,15 +147,18 @@ def float_text(numbers: pa.Array, decimal: str = ".") -> pa.Array:
     return pc.coalesce(as_whole, others)
 
 
-def _arrow(cells: pd.Series) -> pa.Array:
-    values = pa.array(cells.array, from_pandas=True)
-    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+def bytes_of(text: pa.Array) -> NDArray[np.uint8]:
+    """The UTF-8 of all the cells, end to end and without a copy."""
+    _, starts, data = text.buffers()
+    if not data or not len(text):
+        return np.zeros(0, np.uint8)
+    start, end = np.frombuffer(starts, np.int64)[[text.offset, text.offset + len(text)]]
+    return np.frombuffer(data, np.uint8)[start:end]
 
 
 def tidy(text: pa.Array) -> pa.Array:
     """Without padding, and without the differences that only an editor or a system makes."""
-    data = text.buffers()[2]
-    letters = np.frombuffer(data, np.uint8) if data else np.zeros(0, np.uint8)
+    letters = bytes_of(text)
     if letters.max(initial=0) > 127:
         text = pc.replace_substring(pc.utf8_normalize(text, "NFC"), "\xa0", " ")
     if letters.min(initial=32) < 32:
@@ -105,7 +168,7 @@ def tidy(text: pa.Array) -> pa.Array:
     return text if trimmed.equals(text) else trimmed
 
 
-def map_distinct(text: pa.Array, read: Callable[[str], Any], kind: pa.DataType) -> pa.Array:
+def map_distinct(text: pa.Array, read: Callable[[Any], Any], kind: pa.DataType) -> pa.Array:
     """`read` of every cell, called once for each distinct one."""
     encoded = text.dictionary_encode()
     values = pa.array([read(cell) for cell in encoded.dictionary.to_pylist()], kind)
@@ -123,4 +186,16 @@ def without_markers(text: pa.Array) -> pa.Array:
 
 
 def among(text: pa.Array, values: Iterable[str | None]) -> NDArray[np.bool_]:
-    return as_mask(pc.is_in(text, pa.array(list(values), TEXT)))
+    return as_mask(pc.is_in(text, _value_set(frozenset(values))))
+
+
+@lru_cache(maxsize=256)
+def _value_set(values: frozenset[str | None]) -> pa.Array:
+    return pa.array(list(values), TEXT)
+
+
+def spread(text: pa.Array) -> pa.Array:
+    """A sample of cells from all over a column."""
+    if len(text) <= SAMPLE_SIZE:
+        return text
+    return text.take(np.random.default_rng(0).choice(len(text), SAMPLE_SIZE, replace=False))

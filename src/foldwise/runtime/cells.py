@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, Literal, Self
@@ -11,13 +11,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from foldwise.runtime import meanings
+from foldwise.runtime.cell_kinds import Cells
 from foldwise.runtime.cell_text import (
     MARKERS,
     NO_TEXT,
     TEXT,
+    Column,
     among,
+    as_mask,
+    bytes_of,
     column_text,
     float_text,
     label_key,
@@ -25,9 +29,21 @@ from foldwise.runtime.cell_text import (
     name_key,
     tidy,
     tidy_name,
+    unclear_in,
+    visible,
+    without_markers,
 )
-from foldwise.runtime.dates import read_dates
-from foldwise.runtime.numerals import read_clock, read_numbers, read_truths
+from foldwise.runtime.conventions import agreed, decimal_convention, order_convention
+from foldwise.runtime.frames import as_frame
+from foldwise.runtime.moments import NO_TIME, NO_ZONE, SEVERAL_ZONES, Floats, Times
+from foldwise.runtime.numerals import OTHER_MARK, read_clock, read_numbers, read_truths
+from foldwise.runtime.units import factor, read_converted
+
+__all__ = [
+    *("ORDER_NAMES", "ColumnSpec", "ColumnType", "MissingColumns", "UnclearCells"),
+    *("adapted_specs", "find_columns", "sorted_cells", "typed_cells"),
+    *("typed_columns", "typed_rows", "unused_name"),
+]
 
 ColumnType = Literal["number", "category", "boolean", "datetime", "text", "identifier", "empty"]
 ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -35,6 +51,11 @@ _STR = pd.StringDtype("pyarrow", na_value=np.nan)
 # What pandas would read as a number, short of whole numbers that a float cannot tell apart.
 _NUMBER_LIKE = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?")
 _LONG_WHOLE = re.compile(r"\d{16,}")
+# In a column that was never negative, these mean "no value" even if training met none of them.
+USUAL_MARKERS = (-99.0, -999.0, -9999.0, -99999.0)
+# Up to this many rows, Python's own lists are quicker than arrays.
+FEW_ROWS = 32
+_PLAIN_DTYPES = (np.dtype(float), np.dtype(np.int64), np.dtype(bool), np.dtype(object), _STR)
 
 
 class MissingColumns(ValueError):
@@ -70,6 +91,20 @@ class ColumnSpec:
     width: int = 0
     # Another column had this name but for case or spacing, so only the exact name will do.
     has_namesake: bool = False
+    # The fields below are absent from format 1, and their defaults read cells as it did.
+    # Whether 31.6k, or 500 g in a column of kg, is converted.
+    converts: bool = False
+    # The currency or percent sign that the cells had, or "" for none. None checks nothing.
+    sign: str | None = None
+    # Whether 45% is 0.45, as in a workbook's percent cells.
+    fractions: bool = False
+    # Whether any cell had a thousands separator.
+    grouped: bool = False
+    never_negative: bool = False
+    # The smallest and largest size of the numbers but zero, or the first and last year of dates.
+    span: list[float] | None = None
+    # The offset or time zone of times that are written without one, NO_ZONE or SEVERAL_ZONES.
+    zone: str | None = None
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> Self:
@@ -85,7 +120,8 @@ class ColumnSpec:
             f"{self.otherwise} if kept": self.otherwise,
             "decimal comma": self.decimal == ",",
             f"in {self.unit}": self.unit,
-            "h:mm in hours": self.clock,
+            "in hours": self.clock,
+            f"times at {self.zone}": self.zone not in (None, NO_ZONE, SEVERAL_ZONES),
             ORDER_NAMES.get(self.date_order or "", ""): self.date_order,
             f"codes of {self.width} digits": self.width,
             "case kept": self.keep_case,
@@ -95,18 +131,117 @@ class ColumnSpec:
         return "; ".join(phrase for phrase, applies in decisions.items() if applies)
 
 
-def typed_rows(raw: pd.DataFrame, specs: Sequence[ColumnSpec]) -> pd.DataFrame:
-    """The specs' columns, typed, on the index of `raw`."""
-    places = find_columns(raw.columns, specs)
+def typed_rows(raw: Any, specs: Sequence[ColumnSpec]) -> pd.DataFrame:
+    """The specs' columns of new rows, typed. Every way to predict comes through here.
+
+    `raw` is a pandas, Polars or Arrow table, or a dict of lists, which is quickest for a few rows.
+    Raises `MissingColumns`, or `UnclearCells` where the meaning of a cell is not certain.
+    """
+    cells, index = sorted_cells(raw, specs)
+    return pd.DataFrame(typed_columns(cells, adapted_specs(cells, specs)), index, copy=False)
+
+
+def sorted_cells(raw: Any, specs: Sequence[ColumnSpec]) -> tuple[dict[str, Cells], pd.Index]:
+    """The cells of each spec's column, and the index of the rows."""
+    if isinstance(raw, Mapping):
+        names, columns = list(raw), list(raw.values())
+        index = pd.RangeIndex(len(columns[0]) if columns else 0)
+    else:
+        raw = as_frame(raw)
+        names, index = raw.columns.tolist(), raw.index
+        # Picking a column out of a frame costs more than typing one cell of it.
+        few = len(raw) <= FEW_ROWS and raw.shape[1] <= 10 * len(specs)
+        columns = raw.to_numpy(object).T.tolist() if few and _has_plain_dtypes(raw) else []
+    places = find_columns(names, specs)
     if absent := [spec.name for spec in specs if spec.name not in places]:
         raise MissingColumns(absent)
-    # Walking all columns is quicker than picking each, but for a few out of very many.
-    if raw.shape[1] > 2 * len(specs):
-        raw = raw.iloc[:, list(places.values())]
-        places = {name: place for place, name in enumerate(places)}
-    columns = [cells for _, cells in raw.items()]
-    typed = {spec.name: typed_cells(columns[places[spec.name]], spec) for spec in specs}
-    return pd.DataFrame(typed, index=raw.index, copy=False)
+    pick = columns.__getitem__ if columns else lambda place: raw.iloc[:, place]
+    return {name: Cells(pick(place)) for name, place in places.items()}, index
+
+
+def _has_plain_dtypes(frame: pd.DataFrame) -> bool:
+    """Whether the cells lose nothing as Python objects, as a float32 would lose its short form."""
+    return all(dtype in _PLAIN_DTYPES for dtype in set(frame.dtypes.tolist()))
+
+
+def typed_columns(cells: Mapping[str, Cells], specs: Sequence[ColumnSpec]) -> dict[str, Any]:
+    return {spec.name: typed_cells(cells[spec.name], spec) for spec in specs}
+
+
+def adapted_specs(
+    cells: Mapping[str, Cells], specs: Sequence[ColumnSpec], decimal: str | None = None
+) -> list[ColumnSpec]:
+    """The stored specs, changed where new cells prove that they are written in another way.
+
+    `decimal` is the user's choice for cells that could be read both ways.
+    """
+    numbers = [spec for spec in specs if spec.kept().type == "number" and not spec.clock]
+    texts = {s.name: (text, s) for s in numbers if (text := cells[s.name].text) is not None}
+    marks = {}
+    # Points alone, as in training, leave nothing to settle.
+    if decimal or any(s.decimal != "." or _may_hold_comma(text) for text, s in texts.values()):
+        marks = {name: decimal_convention(text, s.unit) for name, (text, s) in texts.items()}
+    # Where every column had one mark and now shows the other, the file was saved anew.
+    resaved = agreed(marks.values()) if len({spec.decimal for spec in numbers}) == 1 else None
+    orders = {
+        spec.name: order_convention(text)
+        for spec in specs
+        if spec.type == "datetime" and (text := cells[spec.name].text) is not None
+    }
+    adapted = []
+    for spec in specs:
+        column = cells[spec.name]
+        with unclear_in(spec.name):
+            if (found := marks.get(spec.name)) and (found.doubtful or found.proven):
+                mark = (
+                    found.proven
+                    or decimal
+                    or resaved
+                    or _doubtful_mark(column, spec, found.doubtful)
+                )
+                spec = spec if mark == spec.decimal else replace(spec, decimal=mark)
+            if found := orders.get(spec.name):
+                order = found.proven or spec.date_order or found.likely or agreed(orders.values())
+                spec = replace(spec, date_order=order)
+            if spec.type == "number" and spec.sign is not None:
+                spec = _with_scale(column, spec)
+            elif spec.type == "datetime" and spec.zone in (NO_ZONE, SEVERAL_ZONES):
+                meanings.refuse_other_zones(column.dates(spec.date_order, spec.span), spec.zone)
+        adapted.append(spec)
+    return adapted
+
+
+def _may_hold_comma(text: pa.Array) -> bool:
+    letters = bytes_of(text).tobytes()
+    return b"," in letters or not letters.isascii()
+
+
+def _doubtful_mark(cells: Cells, spec: ColumnSpec, cell: str | None) -> str:
+    """The stored mark, unless the cells have a separator that no training cell had."""
+    if spec.span is None or spec.grouped or OTHER_MARK[spec.decimal] not in (cell or ""):
+        return spec.decimal
+    return meanings.mark_by_size(cells.text, spec.unit, spec.span)
+
+
+def _with_scale(cells: Cells, spec: ColumnSpec) -> ColumnSpec:
+    """Settle whether the cells are percentages, fractions or durations, or refuse them."""
+    if spec.clock:
+        counts = _merged(cells.numbers, cells.plain)
+        if counts is None or spec.span is None:
+            return spec
+        return replace(spec, unit="ms") if meanings.counts_milliseconds(counts, spec.span) else spec
+    meanings.refuse_durations(cells, spec.unit)
+    signs: set[str] = set()
+    if cells.text is not None and cells.plain is None:
+        signs = meanings.checked_signs(without_markers(cells.text), spec.unit, spec.sign or "")
+    if spec.sign == "%":
+        is_bare = ~meanings.has_percent_sign(cells.text) if signs else np.ones(len(cells), bool)
+        if is_bare.any():
+            meanings.refuse_fractions(_numbers(cells, spec)[is_bare], spec.span)
+    elif "%" in signs and spec.span and not spec.fractions:
+        fractions = meanings.percentages_are_fractions(cells.text, spec.decimal, spec.span)
+        return replace(spec, fractions=fractions)
+    return spec
 
 
 def find_columns(names: Iterable[Any], specs: Sequence[ColumnSpec]) -> dict[str, int]:
@@ -134,54 +269,92 @@ def unused_name(name: str, taken: Container[str]) -> str:
     return numbered
 
 
-def typed_cells(cells: pd.Series, spec: ColumnSpec) -> Any:
-    """One column's values: float64 with NaN, datetime64[us] with NaT, or pandas `str`."""
+def typed_cells(cells: "Column | Cells", spec: ColumnSpec) -> Any:
+    """One column's values: float64 with NaN, datetime64[us] with NaT, or pandas `str`.
+
+    The cells are read just as `spec` says; `typed_rows` first checks that they can be.
+    """
     if spec.type == "empty":
         return np.full(len(cells), np.nan)
+    given = cells.given if isinstance(cells, Cells) else cells
+    if spec.type == "boolean":
+        return read_truths(_declared_blank(column_text(given), spec))
+    if spec.type not in ("number", "datetime") and spec.otherwise != "number":
+        if _are_levels(given, spec):
+            return _STR.__from_arrow__(pa.array(given, TEXT))
+        return _STR.__from_arrow__(_labels(tidy(column_text(given)), spec))
+    cells = cells if isinstance(cells, Cells) else Cells(cells)
     if spec.type == "number":
         return _numbers(cells, spec)
     if spec.type == "datetime":
         return _dates(cells, spec)
-    if spec.type == "boolean":
-        return read_truths(_declared_blank(column_text(cells), spec))
-    if spec.otherwise == "number":
-        # Through its value, so that 1234, 1234.0 and 1,234 are one identifier.
-        text = tidy(column_text(cells, spec.decimal))
-        text = pc.coalesce(float_text(pa.array(_numbers(cells, spec))), text)
-    else:
-        text = tidy(column_text(cells))
+    # An identifier goes through its value, so that 1234, 1234.0 and 1,234 are one.
+    text = tidy(column_text(given, spec.decimal))
+    text = pc.coalesce(float_text(pa.array(_numbers(cells, spec))), text)
     return _STR.__from_arrow__(_labels(text, spec))
 
 
-def _numbers(cells: pd.Series, spec: ColumnSpec) -> NDArray[np.float64]:
-    # A float32 goes through its text, so that its 0.1 is everyone else's 0.1.
-    if cells.dtype.kind in "iub" or cells.dtype == np.float64:
-        numbers = cells.to_numpy(np.float64, na_value=np.nan)
-    else:
-        text = _declared_blank(column_text(cells, spec.decimal), spec)
-        numbers = read_clock(text) if spec.clock else read_numbers(text, spec.decimal, spec.unit)
-    usable = np.isfinite(numbers)
+def _are_levels(cells: Column, spec: ColumnSpec) -> bool:
+    """Whether a few cells are spelled as the levels are, and so need no reading."""
+    is_short = isinstance(cells, list) and len(cells) <= FEW_ROWS and not spec.missing
+    return is_short and all(type(cell) is str and cell in spec.levels for cell in cells)
+
+
+def _numbers(cells: Cells, spec: ColumnSpec) -> Floats:
+    takes_plain = (spec.converts if spec.clock else spec.decimal == ".") and cells.plain is not None
+    numbers = _merged(cells.numbers, cells.plain if takes_plain else None)
+    if numbers is not None and spec.clock and spec.unit == "ms":
+        numbers = numbers / meanings.MILLISECONDS_AN_HOUR
+    if cells.text is not None and not takes_plain:
+        numbers = _merged(numbers, _written_numbers(cells.text, spec))
+    if cells.hours is not None:
+        hours = cells.hours if spec.clock else cells.hours * (factor("h", spec.unit) or 1)
+        numbers = _merged(numbers, hours)
+    if numbers is None:
+        return np.full(len(cells), np.nan)
+    numbers = numbers + 0.0  # a copy, in which -0.0 is 0.0
+    numbers[np.isinf(numbers)] = np.nan
     if spec.missing:
-        usable &= ~np.isin(numbers, _marker_values(tuple(spec.missing), spec.decimal))
-    return np.where(usable, numbers + 0.0, np.nan)  # the sum turns -0.0 into 0.0
+        numbers[np.isin(numbers, _marker_values(tuple(spec.missing), spec.decimal))] = np.nan
+    if spec.never_negative and (numbers < 0).any():
+        numbers[np.isin(numbers, USUAL_MARKERS)] = np.nan
+    return numbers
+
+
+def _written_numbers(text: pa.Array, spec: ColumnSpec) -> Floats:
+    text = _declared_blank(text, spec)
+    if spec.clock:
+        return read_clock(text)
+    numbers = np.array(read_numbers(text, spec.decimal, spec.unit))
+    if spec.converts and len(left := np.flatnonzero(np.isnan(numbers))):
+        left = left[as_mask(without_markers(text.take(left)).is_valid())]
+        numbers[left] = read_converted(text.take(left), spec.decimal, spec.unit)
+    if spec.fractions:
+        numbers[meanings.has_percent_sign(text)] /= 100
+    return numbers
+
+
+def _merged(first: Floats | None, second: Floats | None) -> Floats | None:
+    if first is None or second is None:
+        return second if first is None else first
+    return np.where(np.isnan(first), second, first)
 
 
 @lru_cache(maxsize=256)
-def _marker_values(markers: tuple[str, ...], decimal: str) -> NDArray[np.float64]:
+def _marker_values(markers: tuple[str, ...], decimal: str) -> Floats:
     return read_numbers(pa.array(markers, TEXT), decimal)
 
 
-def _dates(cells: pd.Series, spec: ColumnSpec) -> NDArray[np.datetime64]:
-    if isinstance(cells.dtype, pd.DatetimeTZDtype):
-        cells = cells.dt.tz_convert(None)
-    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind == "M":
-        moments = np.asarray(cells.to_numpy().astype("datetime64[us]"))
-    else:
-        moments = read_dates(_declared_blank(column_text(cells), spec), spec.date_order)
+def _dates(cells: Cells, spec: ColumnSpec) -> Times:
+    with unclear_in(spec.name):
+        moments = cells.dates(spec.date_order, spec.span)
+    times = moments.in_utc(spec.zone)
     if spec.missing:
-        markers = read_dates(pa.array(spec.missing, TEXT), spec.date_order or "ymd")
-        moments = np.where(np.isin(moments, markers), np.datetime64("NaT", "us"), moments)
-    return moments
+        markers = Cells(list(spec.missing)).dates(spec.date_order or "ymd", None).times
+        is_marker = np.isin(moments.times, markers)
+        is_marker |= among(tidy(column_text(cells.given)), spec.missing)
+        times = np.where(is_marker, NO_TIME, times)
+    return times
 
 
 def _declared_blank(text: pa.Array, spec: ColumnSpec) -> pa.Array:
@@ -197,13 +370,18 @@ def _labels(text: pa.Array, spec: ColumnSpec) -> pa.Array:
     if spec.type != "category":
         return pc.if_else(among(text, blank), NO_TEXT, text)
     spell = _speller(tuple(spec.levels), spec.keep_case)
-    return map_distinct(text, lambda cell: None if cell in blank else spell(cell), TEXT)
+
+    def level(cell: str) -> str | None:
+        cell = visible(cell).strip()
+        return None if cell in blank else spell(cell)
+
+    return map_distinct(text, level, TEXT)
 
 
 @lru_cache(maxsize=4096)
 def _speller(levels: tuple[str, ...], keep_case: bool) -> Callable[[str], str]:
     """From a cell to the level that it is a spelling of, where there is exactly one."""
-    key: Callable[[str], str] = str if keep_case else label_key
+    key: Callable[[str], str] = visible if keep_case else label_key
     by_key = {key(level): level for level in levels}
     numbered = [level for level in levels if _NUMBER_LIKE.fullmatch(level.lower())]
     counts = Counter(map(float, numbered))

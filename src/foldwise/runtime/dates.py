@@ -7,17 +7,16 @@ from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+import pyarrow.compute as pc
 
-from foldwise.runtime.cell_text import fold, map_distinct, without_markers
+from foldwise.runtime.cell_text import UnclearCells, fold, map_distinct, without_markers
+from foldwise.runtime.moments import AS_ISO, NO_TIME, SECOND, Floats, Moments, counted_moments
 
 ORDERS = ("dmy", "mdy", "ymd")
 # Two-digit years fall in the hundred years from this one.
 EARLIEST_SHORT_YEAR = 1940
-SECOND = 1_000_000
 DAY = 86_400 * SECOND
 EPOCH = date(1970, 1, 1).toordinal()
-SPREADSHEET_EPOCH = date(1899, 12, 30).toordinal() - EPOCH
 ERAS = {"明治": 1867, "大正": 1911, "昭和": 1925, "平成": 1988, "令和": 2018}
 _MONTH_NAMES = (
     *("january", "february", "march", "april", "may", "june", "july"),
@@ -34,63 +33,116 @@ _MONTH_AND_YEAR = re.compile(r"(\d\d?)/(\d{4})")
 _ERA_YEAR = re.compile(rf"^({'|'.join(ERAS)})(\d\d?|元)年")
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? | ?\([月火水木金土日]\)$")
 _NAMED_PARTS = re.compile(r"(\d+)(?:st|nd|rd|th)?|([^\W\d]+)")
-_TIME_START = re.compile(r"(?:,? (?:at )?|(?<=\d)[t:_])(?=\d\d?(?:[:時]\d|\.\d\d\.\d\d))")
+_TIME_START = re.compile(r"(?:,? (?:at )?|(?<=\d)[-t:_])(?=\d\d?(?:[:時]\d|\.\d\d\.\d\d))")
 _TIME = re.compile(
     r"(\d\d?)[:.時]([0-5]?\d)分?(?:[:.]?([0-5]\d)(?:[.,](\d+))?秒?)? ?([ap])?(?:\.?m\.?)?"
     r" ?(z|utc|gmt|jst)? ?(?:([-+])(\d\d):?(\d\d)?)?"
 )
+_COMPACT_DAY = re.compile(r"^([12]\d{3})([01]\d)([0-3]\d)(?=[-:_t ]\d)")
+# After a dash or an underscore, four digits are more often a counter than a time.
+_COMPACT_TIME = re.compile(
+    r"^(\d{4}-\d\d-\d\d)(?:[:t ]|[-_](?=\d{6}))(\d\d)(\d\d)(\d\d)?(?=$|[-+.z])"
+)
+_ISO_OFFSET = re.compile(r"([-+])(\d\d):?(\d\d)?$")
+_COUNT = re.compile(r"-?\d+(\.\d+)?")
 
 
-class AmbiguousDate(ValueError):
+class AmbiguousDate(UnclearCells):
     """A cell such as 03/04/2021, in a column that gave no order to day and month."""
 
     def __init__(self, cell: str) -> None:
-        super().__init__(f"'{cell}' can be read day first or month first; write it as YYYY-MM-DD")
-        self.cell = cell
+        super().__init__(f"'{cell}' can be read day first or month first", AS_ISO)
+        self.args, self.cell = (cell,), cell
 
 
-def read_dates(text: pa.Array, order: str | None) -> NDArray[np.datetime64]:
-    """NaT where a cell is no date."""
-    moments = _iso_moments(without_markers(text))
-    if moments is None:
-        moments = map_distinct(text, lambda cell: moment(cell, order), pa.int64())
-    return np.asarray(moments.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False))
+def read_moments(
+    size: int,
+    text: pa.Array | None,
+    numbers: Floats | None,
+    order: str | None,
+    years: list[float] | None = None,
+) -> Moments:
+    """Text and numbers as dates; NaT where a cell is none.
+
+    `order` is that of day, month and year. `years`, the first and last that the column is known
+    to hold, decide what a bare number counts.
+    """
+    found = Moments(np.full(size, NO_TIME), np.full(size, np.nan))
+    if text is not None:
+        text = without_markers(text)
+        if iso := _iso_moments(text):
+            found = iso
+        else:
+            found, counts = _written_moments(text, order)
+            numbers = counts if numbers is None else np.where(np.isnan(numbers), counts, numbers)
+    if numbers is None or not np.isfinite(numbers).any():
+        return found
+    return found.filled_from(counted_moments(numbers, years))
 
 
-def _iso_moments(text: pa.Array) -> pa.Array | None:
+def _iso_moments(text: pa.Array) -> Moments | None:
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
-            text[:100].cast(pa.timestamp("us", zone))
-            return text.cast(pa.timestamp("us", zone))
+            if len(text) > 100:
+                text[:100].cast(pa.timestamp("us", zone))
+            times = text.cast(pa.timestamp("us", zone)).to_numpy(zero_copy_only=False)
+            if zone is None:
+                return Moments(times, np.full(len(text), np.nan))
+            offsets = map_distinct(pc.utf8_slice_codeunits(text, -6), _iso_offset, pa.float64())
+            return Moments(times, offsets.to_numpy(zero_copy_only=False))
     return None
+
+
+def _iso_offset(ending: str) -> float:
+    return _minutes(*match.groups("")) if (match := _ISO_OFFSET.search(ending)) else 0
+
+
+def _minutes(sign: str, hours: str, minutes: str) -> int:
+    return int(sign + "1") * (60 * int(hours) + int(minutes or 0))
+
+
+def _written_moments(text: pa.Array, order: str | None) -> tuple[Moments, Floats]:
+    """The dates among the cells, and the bare numbers."""
+    encoded = text.dictionary_encode()
+    times, offsets, counts = [], [], []
+    for cell in encoded.dictionary.to_pylist():
+        day, clock = split_moment(cell)
+        is_count = not clock and _COUNT.fullmatch(day)
+        time, offset = (None, None) if is_count else _moment(day, clock, order)
+        times.append(time)
+        offsets.append(offset)
+        counts.append(float(day) if is_count else None)
+    kinds = ((times, pa.timestamp("us")), (offsets, pa.float64()), (counts, pa.float64()))
+    *moments, numbers = (
+        pa.array(values, kind).take(encoded.indices).to_numpy(zero_copy_only=False)
+        for values, kind in kinds
+    )
+    return Moments(*moments), numbers
 
 
 def split_moment(cell: str) -> tuple[str, str]:
     """The part that gives the day, and the part that gives the time."""
-    day, *clock = _TIME_START.split(cell.strip().lower() if cell.isascii() else fold(cell), 1)
+    cell = cell.strip().lower() if cell.isascii() else fold(cell)
+    if cell[:4].isdecimal():
+        cell = _COMPACT_TIME.sub(_with_colons, _COMPACT_DAY.sub(r"\1-\2-\3", cell))
+    day, *clock = _TIME_START.split(cell, 1)
     return day, "".join(clock)
 
 
-def moment(cell: str, order: str | None) -> int | None:
-    """Microseconds since 1970."""
+def _with_colons(match: re.Match[str]) -> str:
+    return f"{match[1]} {match[2]}:{match[3]}:{match[4] or '00'}"
+
+
+def is_date(cell: str) -> bool:
+    """Whether a cell is a date in some order. Digits alone, and 2021.5, are numbers."""
     day, clock = split_moment(cell)
-    if not clock and day.replace(".", "", 1).isdecimal():
-        return _counted_moment(day)
-    days, within = day_number(day, order), _time_of_day(clock)
-    return None if days is None or within is None else days * DAY + within
+    return any(_moment(day, clock, order)[0] is not None for order in ORDERS)
 
 
-def _counted_moment(cell: str) -> int | None:
-    """Digits alone: their count tells a year, a spreadsheet's serial, 20210304 and Unix time."""
-    digits = len(cell.partition(".")[0])
-    if digits == 5:
-        return round((float(cell) + SPREADSHEET_EPOCH) * 86_400) * SECOND
-    if digits in (9, 10, 12, 13):
-        return round(float(cell) * (SECOND if digits <= 10 else 1000))
-    if digits in (4, 6, 8) and cell.isdecimal():
-        days = _days(int(cell[:4]), int(cell[4:6] or 1), int(cell[6:] or 1))
-        return None if days is None else days * DAY
-    return None
+def _moment(day: str, clock: str, order: str | None) -> tuple[int | None, int | None]:
+    """Microseconds since 1970, and the offset in minutes."""
+    days, (within, offset) = day_number(day, order), _time_of_day(clock)
+    return (None, None) if days is None or within is None else (days * DAY + within, offset)
 
 
 @lru_cache(maxsize=2**16)
@@ -150,13 +202,14 @@ def _days(year: int, month: int, day: int) -> int | None:
 
 
 @lru_cache(maxsize=2**17)
-def _time_of_day(clock: str) -> int | None:
+def _time_of_day(clock: str) -> tuple[int | None, int | None]:
+    """Microseconds since the day began in UTC, and the offset in minutes."""
     if not clock:
-        return 0
+        return 0, None
     if not (match := _TIME.fullmatch(clock)) or int(match[1]) > 24:
-        return None
+        return None, None
     hour, minute, second, fraction, half, zone, sign, zone_hour, zone_minute = match.groups("")
     hours = int(hour) % 12 + 12 * (half == "p") if half else int(hour)
-    offset = int(sign + "1") * (60 * int(zone_hour or 9 * (zone == "jst")) + int(zone_minute or 0))
+    offset = _minutes(sign, zone_hour, zone_minute) if sign else 540 * (zone == "jst")
     seconds = (60 * hours + int(minute) - offset) * 60 + int(second or 0)
-    return seconds * SECOND + int(fraction[:6].ljust(6, "0"))
+    return seconds * SECOND + int(fraction[:6].ljust(6, "0")), offset if sign or zone else None

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from foldwise.runtime.cell_text import (
     NO_TEXT,
     as_mask,
+    bytes_of,
     fold,
     label_key,
     map_distinct,
@@ -24,8 +25,21 @@ OTHER_MARK = {".": ",", ",": "."}
 _SYMBOL = rf"[{CURRENCY}\\]"
 _AROUND = f"{CURRENCY}{MINUS}\\+()% "
 CLOCK = re.compile(
-    r"(\d{1,3})(?::|\.(?=\d\d\.\d\d$))([0-5]\d)(?:[:.]([0-5]\d(?:\.\d+)?))?( ?[ap]m)?"
+    r"(\d{1,3}|\d{4,5}(?=:\d\d:))(?::|\.(?=\d\d\.\d\d$))([0-5]\d)(?:[:.]([0-5]\d(?:\.\d+)?))?( ?[ap]m)?"
 )
+_SECONDS = {
+    "ms": 0.001,
+    "s sec secs second seconds 秒": 1,
+    "m min mins minute minutes 分": 60,
+    "h hr hrs hour hours 時間": 3600,
+    "d day days 日": 86_400,
+    "w week weeks": 604_800,
+}
+SECONDS_IN = {name: size for names, size in _SECONDS.items() for name in names.split()}
+_DURATION_PART = re.compile(r"(\d+(?:\.\d+)?) ?([^\W\d]+),? ?")
+_DAYS_AND_CLOCK = re.compile(r"(-?\d+)(?: days?,? \+?|\.)(\d\d?:\d\d:\d\d(?:\.\d+)?)")
+# ISO 8601, as in P2DT3H; an M before the T would be months, which have no one length.
+_ISO_DURATION = re.compile(r"p(\d+w)?(\d+d)?(?:t(.+))?")
 
 # Each family lists its words for true, then for false.
 TRUTH_WORDS = [
@@ -78,9 +92,9 @@ def plain_numbers(text: pa.Array) -> NDArray[np.float64] | None:
 
 
 def bare(text: pa.Array, unit: str = "") -> pa.Array:
-    """Cells with ordinary digits, and without the column's unit."""
-    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
-        text = pc.utf8_normalize(text, "NFKC")
+    """Cells with ordinary digits, and without invisible characters or the column's unit."""
+    if bytes_of(text).max(initial=0) > 127:
+        text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFKC"), r"\p{Cf}", "")
     if unit:
         text = pc.replace_substring(text, unit, "", max_replacements=1)
     return pc.utf8_trim_whitespace(text)
@@ -108,7 +122,7 @@ def read_numbers(text: pa.Array, decimal: str = ".", unit: str = "") -> NDArray[
 def _values(cells: pa.Array, decimal: str) -> NDArray[np.float64]:
     negative = as_mask(pc.match_substring_regex(cells, rf"^[^\d]*[{MINUS}(]|[{MINUS}]$"))
     digits = pc.utf8_trim(cells, _AROUND)
-    letters = (digits.buffers()[2] or pa.py_buffer(b"")).to_pybytes()
+    letters = bytes_of(digits).tobytes()
     for separator in (OTHER_MARK[decimal], " ", "'", "’"):
         if separator.encode() in letters:
             digits = pc.replace_substring(digits, separator, "")
@@ -119,12 +133,35 @@ def _values(cells: pa.Array, decimal: str) -> NDArray[np.float64]:
 
 
 def clock_hours(cell: str) -> float | None:
-    """A time of day or a duration, such as 18:30, in hours."""
-    if not (match := CLOCK.fullmatch(fold(cell))):
+    """A time of day or a duration, in hours.
+
+    >>> [clock_hours(cell) for cell in ("6:30 pm", "1 days 02:30:00", "2h 15m", "PT45M")]
+    [18.5, 26.5, 2.25, 0.75]
+    """
+    cell, days = fold(cell), 0
+    if match := _DAYS_AND_CLOCK.fullmatch(cell):
+        days, cell = int(match[1]), match[2]
+    if match := CLOCK.fullmatch(cell):
+        hour, minute, second, half = match.groups()
+        hours = int(hour) % 12 + 12 * ("p" in half) if half else int(hour)
+        return 24 * days + hours + int(minute) / 60 + float(second or 0) / 3600
+    if cell.startswith("-") and not cell.startswith("--"):
+        length = clock_hours(cell[1:])
+        return None if length is None else -length
+    if not (parts := duration_parts(cell)):
         return None
-    hour, minute, second, half = match.groups()
-    hours = int(hour) % 12 + 12 * ("p" in half) if half else int(hour)
-    return hours + int(minute) / 60 + float(second or 0) / 3600
+    minutes, within = divmod(sum(count * size for count, size in parts), 60)
+    return minutes // 60 + minutes % 60 / 60 + within / 3600
+
+
+def duration_parts(cell: str) -> list[tuple[float, float]]:
+    """Each count in a cell such as 2h 15m, with its unit's seconds. Empty for any other cell."""
+    if match := _ISO_DURATION.fullmatch(cell):
+        cell = "".join(match.groups(""))
+    parts = _DURATION_PART.findall(cell) if len(cell) < 60 else []
+    if _DURATION_PART.sub("", cell[:60]) or any(unit not in SECONDS_IN for _, unit in parts):
+        return []
+    return [(float(count), SECONDS_IN[unit]) for count, unit in parts]
 
 
 def read_clock(text: pa.Array) -> NDArray[np.float64]:

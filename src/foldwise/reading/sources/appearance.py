@@ -15,6 +15,7 @@ _VALUE = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _PLAIN = re.compile(r"-?\d+(\.\d+)?")
+_BAND = re.compile(r"\d+ ?[-–~] ?\d+|\d+\+")
 _CODED = re.compile(r"[\d@]")
 # Enough of a column to tell what it holds.
 SAMPLED = 60
@@ -29,7 +30,7 @@ def is_word(cell: str) -> bool:
     return cell not in MARKERS and cell not in ("-", ".", "inf", "-inf") and not is_value(cell)
 
 
-class Column:
+class CellsBelow:
     """The cells under a row that may hold the names."""
 
     def __init__(self, cells: list[str]) -> None:
@@ -49,15 +50,19 @@ class Column:
     def repeats(self) -> bool:
         return len(self.counts) <= len(self.cells) / 2
 
+    def is_band(self, cell: str) -> bool:
+        """Whether a cell such as 20-24 or 100+ stands above plain numbers, as their name would."""
+        return bool(_BAND.fullmatch(cell)) and sum(map(bool, map(_BAND.fullmatch, self.cells))) <= 1
+
     def is_stray_word(self, cell: str) -> bool:
-        return is_word(cell) and self.counts[cell] <= 1
+        return (is_word(cell) or self.is_band(cell)) and self.counts[cell] <= 1
 
     def vote(self, cell: str) -> int:
         """Above 0 if `cell` looks like this column's name, and -1 if like one of its values."""
         if cell in MARKERS or not self.cells:
             return 0
         if self.valued:
-            if is_value(cell):
+            if is_value(cell) and not self.is_band(cell):
                 return 0 if self._is_unusual(cell) else -1
             return 2 if self.is_stray_word(cell) else 0
         if cell in self.counts:

@@ -4,22 +4,25 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, takewhile
 from statistics import median
 from typing import Any
 
 from foldwise.core.errors import InputError, listed
 from foldwise.core.findings import Finding
-from foldwise.reading.evidence import Column, is_value, is_word
-from foldwise.reading.source import Request
+from foldwise.reading.sources.appearance import CellsBelow, is_value, is_word
+from foldwise.reading.sources.source import Request
 from foldwise.runtime.cell_text import name_key
 
 HEAD_ROWS = 500
 # Names are looked for among this many rows that are nearly as wide as the table.
 SEARCHED_ROWS = 30
 BRACKETED = re.compile(r"[(\[（].*[)\]）]")
-# A blank, a unit in brackets, or the date in a title.
-_UNLIKE_A_NAME = re.compile(rf"^$|^{BRACKETED.pattern}$|\D\d{{4}}[-/]\d\d?[-/]\d")
+# A blank, a unit in brackets, the date in a title, or a name that a program made up.
+_UNLIKE_A_NAME = re.compile(
+    rf"^$|^{BRACKETED.pattern}$|\D\d{{4}}[-/]\d\d?[-/]\d"
+    r"|^(?:Column|Columna|Colonne|Spalte|列|Unnamed:) ?\d+$"
+)
 Row = list[str]
 
 
@@ -36,6 +39,11 @@ class Header:
     valued: list[int]
     rows_below: int = 0
     findings: list[Finding] = field(default_factory=list)
+
+
+def head_rows(request: Request) -> int:
+    """How many rows `find_header` is to be given."""
+    return HEAD_ROWS + max(request.options.header_row or 0, request.options.first_row or 0)
 
 
 def trimmed(row: Row) -> Row:
@@ -55,8 +63,9 @@ def _folded(names: tuple[str, ...]) -> frozenset[str]:
 
 
 def find_header(head: list[Row], request: Request) -> Header:
+    """The header that the options give, or that the first rows show."""
     options = request.options
-    top = _Top(head[: options.last_row])
+    top = _Head(head[: options.last_row])
     if not top.filled:
         raise InputError("The file holds no table: it is empty.", "Check the path, or save again.")
     stored = request.stored or {}
@@ -80,7 +89,7 @@ def _stored_names(stored: dict[str, Any], width: int) -> Row:
     return [n for n in names if n != stored.get("target")] if width < len(names) else names
 
 
-class _Top:
+class _Head:
     """The first rows, with what the lower of them show of each column."""
 
     def __init__(self, head: list[Row]) -> None:
@@ -92,7 +101,7 @@ class _Top:
         self.length = max(lengths, key=lambda length: (lengths[length], length), default=0)
         self.used = {p for row in self.lower for p, cell in enumerate(row[: self.length]) if cell}
         self.wide = [at for at in self.filled if self._is_wide(self.rows[at])] or self.filled
-        self._columns: list[Column] = []
+        self._columns: list[CellsBelow] = []
         self._columns_from = -1
 
     def _is_wide(self, row: Row) -> bool:
@@ -102,13 +111,13 @@ class _Top:
         count = sum(map(bool, row)) + (0 in self.used and not row[0])
         return count >= max(min(2, len(self.used)), 0.6 * len(self.used))
 
-    def columns(self, below: int) -> list[Column]:
+    def columns(self, below: int) -> list[CellsBelow]:
         """What the rows under row `below` hold, but for repeats of that row."""
         if self._columns_from != below:
             rows = [self.rows[at] for at in self.filled if at > below]
             rows = [row for row in rows if row != self.rows[below] or not all(map(is_word, row))]
             cells = ([row[p] for row in rows if p < len(row)] for p in range(self.length))
-            self._columns, self._columns_from = [Column(each) for each in cells], below
+            self._columns, self._columns_from = [CellsBelow(each) for each in cells], below
         return self._columns
 
     def row_with(self, wanted: list[str]) -> int | None:
@@ -124,12 +133,10 @@ class _Top:
         valued = [place for place, column in enumerate(columns) if column.valued]
         rows_of_values = 0
         for at in wide[1:]:
-            cells = [self.rows[at][p] for p in valued if p < len(self.rows[at])]
-            if (
-                cells
-                and not any(map(is_value, cells))
-                and sum(map(is_word, cells)) > len(cells) / 2
-            ):
+            cells = [(self.rows[at][p], columns[p]) for p in valued if p < len(self.rows[at])]
+            others = [cell for cell, column in cells if not column.is_band(cell)]
+            unlike_names = len(others) - sum(map(is_word, others))
+            if not any(map(is_value, others)) and unlike_names < len(cells) / 2:
                 if not rows_of_values or self._follows_gap(at) or not candidates:
                     candidates.append(at)
             elif (rows_of_values := rows_of_values + 1) > 5:
@@ -171,7 +178,7 @@ class _Top:
             return False
         return -1 not in votes or for_names > 2 * votes.count(-1)
 
-    def _continues_header(self, at: int, columns: list[Column]) -> bool:
+    def _continues_header(self, at: int, columns: list[CellsBelow]) -> bool:
         """Whether a row under the names holds units or more names, and no values."""
         pairs = [pair for pair in zip(self.rows[at], columns, strict=False) if pair[0]]
         marks = [cell for cell, column in pairs if column.valued]
@@ -246,19 +253,24 @@ class _Top:
             return (row + [""] * len(names))[: len(names)]
 
         under = [padded(self.rows[each]) for each in below]
-        above = padded(self.rows[at - 1]) if at and sum(map(bool, self.rows[at - 1])) > 1 else None
+        higher = takewhile(lambda row: sum(map(bool, row)) > 1, self.rows[:at][:-4:-1])
+        above = [padded(row) for row in higher][::-1]
         places: dict[str, list[int]] = {}
         for place, name in enumerate(self.rows[at]):
             places.setdefault(name, []).append(place)
         for place in places.pop("", []):
-            parts = [row[place] for row in [above, *under] if row and row[place]]
-            names[place] = " ".join(parts)
+            nearest = [row[place] for row in above if row[place]][-1:]
+            names[place] = " ".join(nearest + [row[place] for row in under if row[place]])
         # A merged cell holds its text in its first column only.
-        groups = list(accumulate(above or [], _filled_or_left))
+        groups = [list(accumulate(row, _filled_or_left)) for row in above]
         for name, repeats in places.items():
+            # Only the rows that tell these columns apart add to their names.
+            over, beneath = (
+                [row for row in rows if len({row[place] for place in repeats}) > 1]
+                for rows in (groups, under)
+            )
             for place in repeats if len(repeats) > 1 else []:
-                parts = [_telling(groups, place, repeats), name]
-                parts += [_telling(row, place, repeats) for row in under]
+                parts = [*(row[place] for row in over), name, *(row[place] for row in beneath)]
                 names[place] = " ".join(filter(None, parts))
         return names
 
@@ -284,11 +296,6 @@ class _Top:
 
 def _filled_or_left(left: str, cell: str) -> str:
     return cell or left
-
-
-def _telling(row: Row, place: int, repeats: list[int]) -> str:
-    """The row's cell, if the row tells these columns apart."""
-    return row[place] if row and any(row[p] != row[repeats[0]] for p in repeats) else ""
 
 
 def _fitted(names: Row, used: int, length: int) -> Row:

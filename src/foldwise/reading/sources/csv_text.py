@@ -1,0 +1,98 @@
+"""CSV text to records, by Arrow's parser."""
+
+import re
+from collections import defaultdict
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from foldwise.core.arrays import Array
+from foldwise.reading import limits
+from foldwise.runtime.cell_text import TEXT
+
+_INSIDE_QUOTES = r'(?:[^"]++|"")*+'
+
+
+class Records(NamedTuple):
+    """Records of one length, and their places among all the records, from 0."""
+
+    places: Array
+    cells: pa.Table
+
+
+def parse(text: str, delimiter: str, length: int, **dialect: str) -> list[Records]:
+    """The records by their count of cells: first those of `length`, and blank lines with them."""
+    others: dict[int, list[tuple[int, str]]] = defaultdict(list)
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        others[row.actual_columns].append((row.number - 1, row.text))
+        return "skip"
+
+    def table(text: str, length: int) -> pa.Table:
+        limits.check_width(length)
+        names, data = [str(place) for place in range(length)], text.encode()
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(data) + 1, column_names=names
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+                **dialect,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT)),
+        )
+
+    usual, groups = table(text or "\n", length), []
+    is_usual = np.ones(len(usual) + sum(map(len, others.values())), bool)
+    for count, rows in list(others.items()):
+        places, lines = zip(*rows, strict=True)
+        is_usual[list(places)] = False
+        # Arrow would drop a byte-order mark that came first, and so the blank line before it.
+        groups.append(Records(np.array(places), table("\n".join(["", *lines]), count)[1:]))
+    return [Records(np.flatnonzero(is_usual), usual), *groups]
+
+
+def first_records(text: str, delimiter: str, count: int) -> list[list[str]]:
+    """Up to `count` records from the start of the text, each with its own number of cells."""
+    lines = re.match(rf"(?:[^\r\n]*+(?:\r\n?|\n|\Z)){{0,{4 * count}}}", text)
+    start = lines[0] if lines else ""
+    rows: dict[int, list[str]] = {}
+    for places, cells in parse(unpadded(start, delimiter), delimiter, 1):
+        wanted = places[places < count].tolist()
+        columns = (column.to_pylist() for column in cells[: len(wanted)].columns)
+        rows |= dict(zip(wanted, map(list, zip(*columns, strict=True)), strict=True))
+    return [rows[place] for place in range(len(rows))]
+
+
+def unpadded(text: str, delimiter: str) -> str:
+    """Without spaces before a cell, where they would hide its opening quote or be delimiters."""
+    if delimiter != " " and f'{delimiter} "' not in text:
+        return text
+    cell_start = rf"(?<![^{re.escape(delimiter)}\r\n])"
+    return re.sub(rf'{cell_start}(?: *+("{_INSIDE_QUOTES}"?)| +)', r"\1", text)
+
+
+def open_quote(text: str, delimiter: str) -> tuple[int, bool] | None:
+    """Where a quote first swallows a line end without closing its cell, and if the text ends in it.
+
+    Arrow reads such a cell without a word, and the rows inside it would be lost.
+    """
+    match = _well_quoted(delimiter).match(text)
+    if not match or match.end() == len(text):
+        return None
+    return match.end(), bool(re.compile(f'"{_INSIDE_QUOTES}').fullmatch(text, match.end()))
+
+
+@cache
+def _well_quoted(delimiter: str) -> re.Pattern[str]:
+    ends = rf"{re.escape(delimiter)}\r\n"
+    within_a_cell, on_one_line = rf'(?<=[^{ends}])"', r'"(?:[^"\r\n]++|"")*+"'
+    over_lines = rf'"{_INSIDE_QUOTES}"(?= *(?:[{ends}]|\Z))'
+    return re.compile(rf'(?:[^"]++|{within_a_cell}|{on_one_line}|{over_lines})*+')

@@ -1,0 +1,121 @@
+"""Rows of subtotals among a table's rows, by their labels and by their sums."""
+
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldwise.core.arrays import Array
+from foldwise.reading.profile import Profile
+from foldwise.runtime.cell_text import TEXT, as_mask, column_text, tidy
+from foldwise.runtime.cells import ColumnSpec
+
+_WORDS = r"(?:grand |sub-? ?)?tota(?:ls?|le)|sum|gesamt|(?:zwischen)?summe|итого|всего"
+_CHARACTERS = "合計|総計|小計|総数|合计|总计|小计|總計|합계|소계"
+TOTALS = f"{_WORDS}|{_CHARACTERS}"
+# A total's word at either end of a label, as in "Store 3 Total".
+TOTAL_LABEL = rf"(?i)^(?:{_WORDS})(?:$|[ :])| (?:{_WORDS}|ergebnis):?$|{_CHARACTERS}|[ 　]集計$"
+# These labels can mean nothing else, so their rows go whether or not the sums agree.
+_SUBTOTAL = r"(?i)(?:^| )sub-? ?total:?$|^(?:zwischensumme|小計|小计|소계)$"
+LONGEST_LABEL = 80
+# Blocks are looked for among the next few rows first, which keeps the search linear.
+BLOCK_ROWS = (200, 5000)
+SUMMED_COLUMNS = 30
+
+
+def total_labels(profile: Profile, spec: ColumnSpec, is_missing: Array) -> dict[int, str]:
+    """The rows whose cell in this column reads like a total's label, with that cell."""
+    if profile.sorted.text is None or profile.is_target or spec.otherwise == "number":
+        return {}
+    if spec.type in ("category", "text", "identifier"):
+        rows, text, distinct = np.arange(len(is_missing)), profile.text, profile.distinct
+    elif is_missing.any():
+        rows = np.flatnonzero(is_missing)
+        distinct = (text := tidy(column_text(profile.cells[is_missing]))).unique()
+    else:
+        return {}
+    short = distinct.filter(pc.less_equal(pc.binary_length(distinct), LONGEST_LABEL))
+    labels = short.filter(pc.match_substring_regex(short, TOTAL_LABEL))
+    if not len(labels):
+        return {}
+    found = pc.is_in(text, labels)
+    return dict(zip(rows[as_mask(found)].tolist(), text.filter(found).to_pylist(), strict=True))
+
+
+def subtotal_rows(numbers: list[Array], labels: list[dict[int, str]]) -> list[int]:
+    """The positions of the rows that sum up the block above them.
+
+    `numbers` are the table's columns of numbers, and `labels` each column's `total_labels`.
+    """
+    columns = numbers[:SUMMED_COLUMNS]
+    rows = {row for found in labels for row in _labelled_sums(found, columns)}
+    chains = [(chain, values) for values in columns if (chain := _chain_of_sums(values))]
+    for chain, values in chains:
+        agreeing = sum(other == chain for other, _ in chains)
+        if _is_beyond_chance(chain, values, agreeing):
+            rows.update(chain)
+    return sorted(rows)
+
+
+def _labelled_sums(labels: dict[int, str], columns: list[Array]) -> list[int]:
+    """Total may be a firm or a kind of loss, so most labelled rows must hold a sum or a mean."""
+    rows = np.array(sorted(labels), int)
+    text = pa.array([labels[row] for row in rows], TEXT)
+    starts = np.concatenate([[0], rows[:-1] + 1])[: len(rows)]
+    sizes, fits = rows - starts, np.zeros(len(rows), bool)
+    for values in columns if len(rows) else ():
+        running = np.concatenate([[0], np.nancumsum(values)])
+        sums, stated = running[rows] - running[starts], values[rows]
+        is_mean = _equal(sums / np.maximum(sizes, 1), stated) & (stated % 1 != 0)
+        matches = (_equal(sums, stated) | is_mean) & (stated != 0)
+        # A label on a block of one row, or right under another total, neither fits nor fails.
+        if (matches & (sizes > 1)).sum() > (sizes > 1).sum() / 2:
+            fits |= matches | (sizes == 0)
+            if (matches & (sizes > 1)).sum() >= max(3, 0.9 * (sizes > 1).sum()):
+                fits |= ~as_mask(pc.match_substring_regex(text, r"(?i)^total \pL"))
+    return list(rows[fits | as_mask(pc.match_substring_regex(text, _SUBTOTAL))].tolist())
+
+
+def _chain_of_sums(values: Array) -> list[int]:
+    """The rows that each hold the sum since the one before, if they span most of the table."""
+    chain: list[int] = []
+    # What a total of totals may hold: the sum since each earlier subtotal, or since the start.
+    since: list[float] = []
+    while (start := chain[-1] + 1 if chain else 0) < len(values):
+        found = (_end_of_block(values[start : start + size]) for size in BLOCK_ROWS)
+        end = next(filter(None, found), 0)
+        if not end and start + 1 < len(values) and _equal(values[start], values[start + 1]):
+            end = 1
+        if end:
+            since.append(values[start + end])
+        elif not _equal(np.cumsum(list(islice(reversed(since), 5000))), values[start]).any():
+            break
+        chain.append(start + end)
+        if len(chain) == 20 and chain[-1] < 2.5 * len(chain):
+            return []  # rows that merely come in equal pairs
+    return chain if chain and chain[-1] >= 0.8 * len(values) else []
+
+
+def _end_of_block(values: Array) -> int:
+    """The last row that holds the sum of all above it, two or more of them not zero; else 0."""
+    parts = np.nan_to_num(values[:-1])
+    holds_sum = _equal(np.cumsum(parts), values[1:]) & (np.cumsum(parts != 0) > 1)
+    ends = np.flatnonzero(holds_sum & (values[1:] != 0))
+    return int(ends[-1]) + 1 if len(ends) else 0
+
+
+def _is_beyond_chance(chain: list[int], values: Array, agreeing: int) -> bool:
+    """Small whole numbers, and numbers of both signs, often equal a running sum by chance."""
+    sizes = np.diff([-1, *chain]) - 1
+    blocks = int((sizes > 1).sum())
+    if blocks < (2 if agreeing > 1 else 3) or blocks < (sizes > 0).sum() / 2:
+        return False
+    sums = values[chain]
+    is_telling = np.median(sums) >= 20 or (sums % 1 != 0).mean() > 0.5
+    return agreeing > 2 or bool(is_telling and ((values < 0).mean() < 0.1 or agreeing > 1))
+
+
+def _equal(sums: Array | float, stated: Array | float) -> Array:
+    """Equal but for the rounding of the parts, which whole numbers are allowed little of."""
+    return np.asarray(np.abs(sums - stated) <= 2e-4 * np.abs(stated))
