@@ -112,6 +112,10 @@ def _is_beyond_chance(chain: list[int], values: Array, agreeing: int) -> bool:
     if blocks < (2 if agreeing > 1 else 3) or blocks < (sizes > 0).sum() / 2:
         return False
     sums = values[chain]
+    # Doses of 10, 20 and 30 for each subject add up too, but always in the same shares.
+    shares = np.round(values[np.array(chain) - 1] / np.where(sums, sums, 1), 3)
+    if len(np.unique(shares)) < min(max(blocks / 2, 2), 10):
+        return False
     is_telling = np.median(sums) >= 20 or (sums % 1 != 0).mean() > 0.5
     return agreeing > 2 or bool(is_telling and ((values < 0).mean() < 0.1 or agreeing > 1))
 
