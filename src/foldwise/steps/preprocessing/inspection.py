@@ -8,7 +8,7 @@ import pandas as pd
 from foldwise.core.findings import Finding
 from foldwise.core.rows import Rows, Target
 from foldwise.core.training import Training
-from foldwise.runtime.cells import ColumnSpec, typed_rows
+from foldwise.runtime.cells import ColumnSpec, typed_cells
 from foldwise.steps.data.dataset import Dataset
 from foldwise.steps.preprocessing.diagnostics import diagnose
 from foldwise.steps.preprocessing.reference import describe_reference
@@ -102,5 +102,5 @@ def _with_target(rows: Rows, target: Target) -> pd.DataFrame:
         return pd.concat(
             [rows.table, pd.Series(rows.y, rows.table.index, name=target.name)], axis=1
         )
-    labels = typed_rows(pd.DataFrame({target.name: target.classes}), [target.spec])
+    labels = pd.Series(typed_cells(list(target.classes), target.spec), name=target.name)
     return pd.concat([rows.table, labels.iloc[rows.y].set_axis(rows.table.index)], axis=1)

@@ -75,7 +75,7 @@ class Breaches:
         kind = self.expectation["type"]
         blank = np.asarray(pd.isna(values.array))
         broken = blank if kind == NOT_NULL else self._broken(values) & ~blank
-        self.judged += len(blank) - (0 if kind == NOT_NULL else np.count_nonzero(blank))
+        self.judged += len(blank) - (0 if kind == NOT_NULL else int(np.count_nonzero(blank)))
         if count := np.count_nonzero(broken):
             shown = values.iloc[np.flatnonzero(broken)[:EXAMPLES]].items()
             self._add(

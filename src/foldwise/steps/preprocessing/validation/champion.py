@@ -6,7 +6,8 @@ from typing import Any, Protocol
 import pandas as pd
 
 from foldwise.core.findings import Finding
-from foldwise.runtime.cells import ColumnSpec, typed_rows
+from foldwise.runtime.cell_text import UnclearCells
+from foldwise.runtime.cells import ColumnSpec, typed_cells
 from foldwise.steps.preprocessing.gross_changes import ROWS, GrossCheck, gross_change
 from foldwise.steps.preprocessing.validation.breaches import failures
 from foldwise.steps.preprocessing.validation.engine import run_expectations
@@ -38,8 +39,8 @@ def validate_against(
     """
     shared = [spec for spec in champion.columns if spec.name in typed]
     rows = typed[[spec.name for spec in shared]]
-    if retyped := [spec for spec in shared if columns[spec.name].type != spec.type]:
-        rows = rows.assign(**typed_rows(rows, retyped))
+    for spec in (spec for spec in shared if columns[spec.name].type != spec.type):
+        rows = rows.assign(**{spec.name: _as_read_then(rows[spec.name], spec)})
     expectations = [
         each | {"meta": {"source": "champion"}}
         for each in champion.suite.get("expectations", [])
@@ -66,6 +67,13 @@ def validate_against(
             message = f"The table fails the champion's suite: {breaches}."
             findings.append(Finding("unlike_champion", "warning", message, breaches.columns))
     return result, findings
+
+
+def _as_read_then(values: pd.Series, spec: ColumnSpec) -> Any:
+    try:
+        return typed_cells(values, spec)
+    except UnclearCells:
+        return typed_cells([None] * len(values), spec)
 
 
 def _training_rows(champion: Champion) -> int:

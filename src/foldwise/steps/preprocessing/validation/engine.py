@@ -50,7 +50,7 @@ def run_expectations(
     `raw` holds the cells as written, which only the expectations of a given suite need.
     """
     with _borrowed_library() as gx:
-        results = {}
+        results: dict[int, Any] = {}
         for rows, group in _groups(expectations, typed, typed if raw is None else raw):
             results |= _validated(gx, rows, group, expectations)
     entries = [_entry(each, results[at]) for at, each in enumerate(expectations)]

@@ -10,7 +10,8 @@ import pandas as pd
 from foldwise.core.errors import InputError, listed
 from foldwise.core.model_options import Constraint
 from foldwise.core.shell import command
-from foldwise.runtime.cells import ColumnSpec, typed_rows
+from foldwise.runtime.cell_text import UnclearCells
+from foldwise.runtime.cells import ColumnSpec, typed_cells
 from foldwise.steps.preprocessing.validation.expectations import (
     BETWEEN,
     HAS_ROWS,
@@ -70,8 +71,8 @@ def user_expectations(spec: ColumnSpec, constraint: Constraint) -> Iterator[Expe
     if constraint.unique:
         yield expect(UNIQUE)
     given = {"min_value": constraint.min, "max_value": constraint.max}
-    given = {key: value for key, value in given.items() if value is not None}
-    if bounds := {key: bound_for(value, spec, key == "max_value") for key, value in given.items()}:
+    stated = {key: value for key, value in given.items() if value is not None}
+    if bounds := {key: bound_for(value, spec, key == "max_value") for key, value in stated.items()}:
         if len(bounds) == 2 and bounds["min_value"] > bounds["max_value"]:
             raise InputError(f"The constraint on '{spec.name}' has min above max.", "Swap them.")
         yield expect(BETWEEN, **bounds)
@@ -105,7 +106,12 @@ def bound_for(value: float | str, spec: ColumnSpec, to_end_of_day: bool) -> Any:
 def values_for(values: list[Any], spec: ColumnSpec) -> list[Any]:
     """The values as the reader would give them, had they been cells of the column; else None."""
     cells = [int(v) if isinstance(v, float) and v.is_integer() else v for v in values]
-    typed = typed_rows(pd.DataFrame({spec.name: pd.Series(cells, dtype=object)}), [spec])[spec.name]
+    try:
+        typed = pd.Series(typed_cells(cells, spec))
+    except UnclearCells as error:
+        raise InputError(
+            f"A value that is expected of '{spec.name}' is unclear.", error.problem
+        ) from None
     plain = pd.Timestamp.isoformat if spec.type == "datetime" else lambda value: value
     return [None if pd.isna(value) else plain(value) for value in typed.tolist()]
 
