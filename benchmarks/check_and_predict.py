@@ -1,21 +1,14 @@
-"""Time `check`, `predict` and `serve` as whole processes, and print a Markdown table.
+"""Time `check` and `predict` as whole processes, and print a Markdown table.
 
 python benchmarks/check_and_predict.py [--check-rows N] [--predict-rows N]
 """
 
 import argparse
-import http.client
-import json
-import re
-import statistics
-import subprocess
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-import psutil
 import pyarrow as pa
 import pyarrow.csv
 from measuring import FOLDWISE, TITANIC, measured
@@ -23,7 +16,6 @@ from measuring import FOLDWISE, TITANIC, measured
 MODELS = {"linear": "logistic", "blend": "logistic,lightgbm,forest"}
 TRAINING_ROWS = 3_000
 ROWS_AT_A_TIME = 100_000
-REQUESTS = 200
 
 
 def mixed_rows(rows, seed):
@@ -55,28 +47,6 @@ def run(folder, *arguments):
     return result, f"{seconds:.1f} s", megabytes
 
 
-def serve_latency(folder, model_uri):
-    """Milliseconds for each one-row request on one connection, and the server's megabytes."""
-    rows = json.loads(mixed_rows(REQUESTS, 9).astype({"day": str}).to_json(orient="records"))
-    command = [*FOLDWISE, "serve", model_uri, "--port", "0"]
-    with subprocess.Popen(
-        command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-    ) as server:
-        try:
-            port = int(re.search(r"127\.0\.0\.1:(\d+)", server.stderr.readline()).group(1))
-            connection, times = http.client.HTTPConnection("127.0.0.1", port), []
-            for row in rows:
-                body, started = json.dumps({"dataframe_records": [row]}), time.perf_counter()
-                connection.request(
-                    "POST", "/invocations", body.encode(), {"Content-Type": "application/json"}
-                )
-                assert len(json.load(connection.getresponse())["predictions"]) == 1
-                times.append(1000 * (time.perf_counter() - started))
-            return times, psutil.Process(server.pid).memory_info().rss / 2**20
-        finally:
-            server.terminate()
-
-
 def show(what, rows, took, megabytes):
     print(f"| {what} | {rows:,} | {took} | {megabytes:,.0f} MB |", flush=True)
 
@@ -106,10 +76,10 @@ def main():
             result, *_ = run(folder, "run", training, "--target", "y", "--models", families)
             uris[kind], label = result["model_uri"], " + ".join(result["weights"])
             measure(folder, f"`predict`, {label}", "predict", uris[kind], small, "-o", "out.csv")
-            times, megabytes = serve_latency(folder, uris[kind])
-            slow = statistics.quantiles(times, n=20)[-1]
-            took = f"median {statistics.median(times):.1f} ms, 95% under {slow:.1f} ms"
-            show(f"`serve`, {label}", 1, took, megabytes)
+        result, *_ = run(folder, "run", training, "--target", "y")
+        many = write_rows(folder / "many.csv", 10_000, 5)
+        explained = ["predict", result["model_uri"], many, "-o", "out.csv", "--reasons", 3]
+        measure(folder, "`predict --reasons 3`, default model", *explained)
         write_rows(large, options.predict_rows, 4)
         measure(folder, "`predict`, logistic", "predict", uris["linear"], large, "-o", "out.csv")
 

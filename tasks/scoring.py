@@ -1,12 +1,16 @@
 """The steps of scoring new rows with a champion."""
 
+from foldwise.applying.frames import load_model
+from foldwise.applying.job import PredictOptions
 from foldwise.applying.prediction import Predicted, predict_file
 from foldwise.core.errors import InputError
+from foldwise.reading.location import describe
 from foldwise.steps.problem.problem import Problem, ScoringJob
+from foldwise.tasks.events import Kind, announce
 from foldwise.tasks.step import step
-from foldwise.tracking.models import load_model
 from foldwise.tracking.runs import Run
-from foldwise.tracking.workspace import Workspace
+
+EVENTS: dict[Kind, tuple[str, ...]] = {"drift": ("gross_change", "drift"), "decay": ("decay",)}
 
 
 def scoring_job(problem: Problem) -> ScoringJob:
@@ -20,32 +24,52 @@ def scoring_job(problem: Problem) -> ScoringJob:
 
 @step("predict-rows")
 def predict_rows(problem: Problem) -> Predicted:
-    """Apply the champion to the problem's `[predict]` rows, as `foldwise predict` does."""
+    """Apply the champion to the problem's `[predict]` rows. A gross change writes nothing."""
     job = scoring_job(problem)
-    model, uri = load_model(Workspace(problem.workspace), problem.model_name)
-    spared = [problem.data, problem.test]
+    loaded = load_model(problem.model_name, problem.workspace)
+    reading = problem.for_other_file(job.data, job.table, job.query)
+    options = PredictOptions(
+        output_table=job.output_table,
+        reasons=job.reasons,
+        top=job.top,
+        spared=[problem.data, problem.test],
+        stop_on_gross_change=True,
+        accepted=problem.accept_change,
+    )
     return predict_file(
-        model, uri, job.data, job.output, problem.for_other_file(), also_spare=spared
+        loaded.model, loaded.uri, job.data, job.output, reading, options, loaded.origin
     )
 
 
 @step("record-scoring")
 def record_scoring(run: Run, problem: Problem, predicted: Predicted) -> None:
+    """Log the scoring to MLflow, and emit a Prefect event for drift and for decay."""
     drifted = [f.columns[0] for f in predicted.findings if f.code == "drift"]
     run.log(
         params={
             "model_uri": predicted.model_uri,
-            "data": str(scoring_job(problem).data.resolve()),
+            "version": predicted.version,
+            "data": describe(scoring_job(problem).data),
             "output": predicted.output,
         },
         metrics={
-            "rows": predicted.rows,
+            "rows": predicted.rows_read,
             "scored_rows": predicted.scored_rows,
+            "trained_rows": predicted.trained_rows,
             "drifted_columns": len(drifted),
             "warnings": sum(finding.severity != "note" for finding in predicted.findings),
             **{f"new_{name}": score for name, score in predicted.scores.items()},
             **{f"drift_{name}": size for name, size in predicted.drift.items()},
         },
-        tags={"drifted": ", ".join(drifted) or "none"},
+        tags={
+            "drifted": ", ".join(drifted) or "none",
+            "decay": any(finding.code == "decay" for finding in predicted.findings),
+        },
     )
     run.log_json(predicted.to_dict(), "scoring.json")
+    for kind, codes in EVENTS.items():
+        if found := [finding for finding in predicted.findings if finding.code in codes]:
+            columns = list({name: None for finding in found for name in finding.columns})
+            message = " ".join(finding.message for finding in found[:5])
+            name = problem.model_name
+            announce(kind, run, name, message, version=predicted.version, columns=columns)

@@ -42,6 +42,26 @@ def test_the_training_file_is_never_the_output_and_the_failure_is_recorded(train
     assert [run.info.status for run in scoring_runs(trained_copy)] == ["FAILED"]
 
 
+def test_a_gross_change_fails_and_keeps_the_last_output_until_it_is_accepted(
+    trained_copy, tmp_path
+):
+    new, output = mixed_table(300, seed=3), tmp_path / "out.csv"
+    problem = problem_for(trained_copy, data=tmp_path / "new.csv", output=output)
+    output.write_text("the last good output")
+    for rows, cause in (
+        (new[:0], "no rows"),
+        (new.assign(age=new["age"] * 100), "'age'.*times larger"),
+    ):
+        rows.to_csv(tmp_path / "new.csv", index=False)
+        with pytest.raises(InputError, match=cause):
+            scoring_flow(problem)
+    assert output.read_text() == "the last good output"
+    failed = scoring_runs(trained_copy)[0]
+    assert (failed.info.status, failed.data.tags["drifted"]) == ("FAILED", "age")
+    scoring_flow(problem.model_copy(update={"accept_change": ("age",)}))
+    assert len(pd.read_csv(output)) == 300
+
+
 def test_a_problem_without_rows_to_score_is_refused(trained_copy):
     with pytest.raises(InputError, match=r"\[predict\]"):
         scoring_flow(problem_for(trained_copy))

@@ -7,6 +7,7 @@ comparison made, and large enough to matter.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -44,6 +45,10 @@ class DriftCheck:
         for name, bins in self._reference.items():
             if name in typed:
                 self._counts[name] = self._counts.get(name, 0) + bin_counts(typed[name], bins)
+
+    def merge(self, later: Self) -> None:
+        for name, counts in later._counts.items():
+            self._counts[name] = self._counts.get(name, 0) + counts
 
     def sizes(self) -> dict[str, float]:
         """Each column's largest change, whether or not chance explains it."""

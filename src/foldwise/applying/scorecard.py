@@ -1,80 +1,125 @@
 """Scores of a model on new rows that come with their target, gathered in bounded memory."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self, cast
+
 import numpy as np
 import pandas as pd
 
+from foldwise.applying.decay import decay_findings
 from foldwise.core.arrays import Array
 from foldwise.core.findings import Finding
-from foldwise.core.metrics import Answers, metrics_for
-from foldwise.core.rows import Target
-from foldwise.reading import TypedTable
+from foldwise.core.metrics import METRICS, Answers, metrics_for
+from foldwise.core.rows import Target, Task
 from foldwise.runtime.model import SupervisedModel
-from foldwise.steps.data.target import target_values
+
+if TYPE_CHECKING:
+    from foldwise.applying.trained_rows import TrainedRows
 
 # Past this many numbers, a uniform sample of the rows is scored.
-MOST_CELLS = 2_500_000
+MOST_CELLS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Scored:
+    """`scores` are by metric name, on `rows` rows. `trained_rows` more were left out of them."""
+
+    scores: dict[str, float | None] = field(default_factory=dict)
+    rows: int = 0
+    trained_rows: int = 0
+    findings: list[Finding] = field(default_factory=list)
+
+
+def target_of(model: SupervisedModel) -> Target:
+    spec, task = model.target, cast(Task, model.task)
+    return Target(spec.name, task, "the model's own", model.classes, model.positive, spec)
+
+
+def as_numbers(added: pd.DataFrame, target: Target) -> pd.DataFrame:
+    """What a model gave, with its classes by position: `prediction`, then `p0`, `p1`..."""
+    if not target.classes:
+        return added[["prediction"]].astype(float)
+    codes, labels = pd.factorize(added["prediction"])
+    named = np.array([target.classes.index(str(label)) for label in labels], dtype=np.int32)[codes]
+    shares = {f"p{at}": added[f"probability_{label}"] for at, label in enumerate(target.classes)}
+    return pd.DataFrame({"prediction": named, **shares}, added.index)
 
 
 class Scorecard:
-    def __init__(self, model: SupervisedModel) -> None:
-        self.target = Target(
-            model.target.name,
-            model.task,  # type: ignore[arg-type]
-            "the model's own",
-            model.classes,
-            model.positive,
-            model.target,
-        )
-        self._random = np.random.default_rng(0)
-        self._unknown = 0
-        # A row holds its draw for the sample, the truth, the prediction, then any probabilities.
-        self._kept = np.empty((0, 3 + len(model.classes)))
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self._labelled = self._unknown = 0
+        self._kept: pd.DataFrame | None = None
 
     @property
-    def rows(self) -> int:
-        return len(self._kept)
+    def is_empty(self) -> bool:
+        return self._kept is None or self._kept.empty
 
-    def add(self, batch: TypedTable, added: pd.DataFrame) -> None:
-        """`added` is what the model gave for `batch`."""
-        if self.target.name not in batch.columns or added.empty:
-            return
-        y = target_values(batch, self.target)
-        known = ~np.isnan(y)
-        if self.target.classes:
-            self._unknown += int((y == -1).sum())
-            known &= y != -1
-        rows = np.column_stack([self._random.random(len(y)), y, self._as_numbers(added)])
-        self._kept = np.concatenate([self._kept, rows[known]])
-        if self._kept.size > MOST_CELLS:
-            most = MOST_CELLS // rows.shape[1]
-            self._kept = self._kept[np.argpartition(self._kept[:, 0], most)[:most]]
+    def add(self, y: Array, predictions: pd.DataFrame) -> None:
+        """`y` is as `target_values` gives it. `predictions` are those of `as_numbers`, indexed by
+        row number, with any `weight` and the marks of `TrainedRows`.
+        """
+        is_unknown = (y == -1) & bool(self._target.classes)
+        usable = ~np.isnan(y) & ~is_unknown & predictions["prediction"].notna().to_numpy()
+        self._unknown += int(is_unknown.sum())
+        self._labelled += int(usable.sum())
+        self._keep(predictions.assign(y=y)[usable])
 
-    def _as_numbers(self, added: pd.DataFrame) -> Array:
-        classes = self.target.classes
-        if not classes:
-            return np.asarray(added["prediction"])
-        codes, labels = pd.factorize(added["prediction"])
-        named = np.array([classes.index(str(label)) for label in labels])[codes]
-        return np.column_stack([named, added[[f"probability_{label}" for label in classes]]])
+    def merge(self, later: Self) -> None:
+        self._unknown += later._unknown
+        self._labelled += later._labelled
+        if later._kept is not None:
+            self._keep(later._kept)
 
-    def scores(self) -> dict[str, float | None]:
-        if not self.rows:
-            return {}
-        y, predicted, probabilities = self._kept[:, 1], self._kept[:, 2], self._kept[:, 3:]
-        if self.target.classes:
-            named = predicted.astype(int)
-            answers = Answers(y.astype(int), probabilities, self.target.positive, named)
-        else:
-            answers = Answers(y, predicted)
-        return {
-            name: metric.score(answers) for name, metric in metrics_for(self.target.task).items()
-        }
+    def _keep(self, rows: pd.DataFrame) -> None:
+        kept = pd.concat([self._kept, rows])
+        if kept.size > MOST_CELLS:
+            # Drawn by row number, so that the sample does not depend on the batches.
+            draws, most = pd.util.hash_array(kept.index.to_numpy()), MOST_CELLS // kept.shape[1]
+            kept = kept.iloc[np.sort(np.argpartition(draws, most)[:most])]
+        self._kept = kept
 
-    def findings(self) -> list[Finding]:
-        if not self._unknown:
-            return []
-        message = (
-            f"{self._unknown:,} rows have a '{self.target.name}' that is none of the model's "
-            "classes. They are predicted, but left out of the scores."
-        )
-        return [Finding("unknown_label", "warning", message, [self.target.name])]
+    def scored(
+        self,
+        metric: str,
+        holdout: Mapping[str, Mapping[str, Any]],
+        trained: "TrainedRows | None",
+        where: str = "",
+    ) -> Scored:
+        """The scores, without the rows that were `trained` on, against those of the `holdout`."""
+        target, findings = self._target, []
+        if self._unknown:
+            message = (
+                f"{self._unknown:,} rows have a '{target.name}' that is none of the model's "
+                "classes. They are left out of the scores."
+            )
+            findings.append(Finding("unknown_label", "warning", message, [target.name]))
+        if self._kept is None or self.is_empty:
+            return Scored(findings=findings)
+        kept, left_out = self._kept, 0
+        y = kept["y"].to_numpy(dtype=np.intp if target.classes else float)
+        if trained and "seen" in kept:
+            was_trained = trained.among(kept, y, target)
+            left_out = round(float(was_trained.mean()) * self._labelled)
+            kept, y = kept[~was_trained], y[~was_trained]
+        if left_out:
+            message = (
+                f"The model was trained on {left_out:,} of the {self._labelled:,} rows with a "
+                f"target{where}. They would flatter it, so they are left out of the scores."
+            )
+            findings.append(Finding("trained_rows", "note", message))
+        if kept.empty:
+            return Scored({}, 0, left_out, findings)
+        answers = self._answers(kept, y)
+        scores = {name: each.score(answers) for name, each in metrics_for(target.task).items()}
+        findings += decay_findings(METRICS[metric], answers, holdout, where)
+        return Scored(scores, len(kept), left_out, findings)
+
+    def _answers(self, kept: pd.DataFrame, y: Array) -> Answers:
+        target, predicted = self._target, kept["prediction"].to_numpy()
+        weight = kept["weight"].fillna(1).clip(lower=0).to_numpy() if "weight" in kept else None
+        if not target.classes:
+            return Answers(y, predicted, weight=weight)
+        shares = kept[[f"p{at}" for at in range(len(target.classes))]].to_numpy()
+        return Answers(y, shares, target.positive, predicted.astype(np.intp), weight)

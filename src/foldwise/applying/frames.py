@@ -1,0 +1,135 @@
+"""Predictions for rows in memory: `load_model(name).predict(frame)`, and a server's requests."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from foldwise.applying.monitor import Monitor
+from foldwise.applying.reasons import Explainer
+from foldwise.core.errors import InputError, listed
+from foldwise.core.findings import Finding
+from foldwise.core.stopwatch import progress
+from foldwise.reading import NewRows
+from foldwise.runtime.cell_text import UnclearCells
+from foldwise.runtime.cells import ColumnSpec, MissingColumns, find_columns
+from foldwise.runtime.frames import as_frame
+from foldwise.runtime.model import Model
+from foldwise.steps.preprocessing.gross_changes import FEWEST_ROWS
+from foldwise.steps.preprocessing.reference import sample_rows
+from foldwise.steps.preprocessing.validation import NewRowSuite
+from foldwise.tracking import models
+from foldwise.tracking.provenance import Provenance, provenance
+from foldwise.tracking.workspace import Workspace
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LoadedModel:
+    """A model, and where it comes from."""
+
+    model: Model
+    uri: str = ""
+    origin: Provenance | None = None
+
+    def __repr__(self) -> str:
+        origin = self.origin
+        title = f"{origin.name}, version {origin.version}" if origin and origin.name else self.uri
+        return f"<foldwise model {title}: {len(self.model.columns):,} columns>"
+
+    def predict(self, frame: Any, reasons: int = 0) -> pd.DataFrame:
+        """The columns that `foldwise predict` adds, on the frame's index.
+
+        `frame` is a pandas, Polars or Arrow table. Warnings about its cells go to the `foldwise`
+        logger.
+        """
+        added, findings = self.predict_with_findings(frame, reasons)
+        for finding in findings:
+            if finding.severity != "note":
+                progress.warning(finding.message)
+        return added
+
+    def predict_with_findings(
+        self, cells: Any, reasons: int = 0
+    ) -> tuple[pd.DataFrame, list[Finding]]:
+        cells = cells if isinstance(cells, dict) else _as_frame(cells)
+        explainer = self._explainer if reasons > 0 else None
+        typed, findings = self.read(cells)
+        if not self._has_independent_rows:
+            return self.model.predict(pd.DataFrame(cells)), findings
+        added = self.model.predict_typed(typed)
+        if explainer:
+            added = pd.concat([added, explainer.reasons(typed, reasons)], axis=1)
+        return added, findings
+
+    def read(
+        self, cells: dict[str, list[Any]] | pd.DataFrame
+    ) -> tuple[pd.DataFrame, list[Finding]]:
+        """The typed rows, and the findings that `foldwise predict` gives for such cells."""
+        specs, suite = self.model.columns, self._suite
+        if suite.columns:
+            needed = {spec.name for spec in specs}
+            found = find_columns(cells, [*specs, *suite.columns])
+            specs = [*specs, *(s for s in suite.columns if s.name in found.keys() - needed)]
+        rows = NewRows(specs)
+        try:
+            typed = rows.typed(cells)
+        except MissingColumns as error:
+            problem = f"The rows lack these columns: {listed(error.names)}."
+            raise InputError(problem, "Add them; cells may be left blank.") from None
+        except UnclearCells as error:
+            raise InputError(error.problem, error.hint) from None
+        if isinstance(cells, dict):
+            typed.index = pd.RangeIndex(1, len(typed) + 1)
+        monitor = Monitor(self.model, suite, few_rows=len(typed) < FEWEST_ROWS)
+        monitor.add(typed, typed if all(suite.built_in) else _as_written(cells, specs, typed.index))
+        return typed, [*rows.findings(), *monitor.findings()]
+
+    @cached_property
+    def is_quick(self) -> bool:
+        """Whether a few rows take only moments, and may share a call with others."""
+        return self._has_independent_rows and all(self._suite.built_in)
+
+    def warm_up(self) -> None:
+        """Predict once, which unpacks the model and shows that it works."""
+        if self._has_independent_rows:
+            self.model.predict_typed(sample_rows(self.model.reference, self.model.columns)[:2])
+
+    @property
+    def _has_independent_rows(self) -> bool:
+        return getattr(self.model, "independent_rows", True)
+
+    @cached_property
+    def _suite(self) -> NewRowSuite:
+        return NewRowSuite.for_few_rows(self.model.suite.get("expectations", []))
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self.model)
+
+
+def _as_frame(table: Any) -> pd.DataFrame:
+    try:
+        return as_frame(table)
+    except TypeError:
+        problem = f"A {type(table).__name__} is not a table."
+        raise InputError(problem, "Give a pandas, Polars or Arrow table.") from None
+
+
+def _as_written(cells: Any, specs: list[ColumnSpec], index: pd.Index) -> pd.DataFrame:
+    raw = pd.DataFrame(cells, dtype=object).set_axis(index)
+    places = find_columns(raw.columns, specs)
+    return raw.iloc[:, list(places.values())].set_axis(list(places), axis=1)
+
+
+def load_model(name_or_uri: str, workspace: Workspace | Path | str | None = None) -> LoadedModel:
+    """The champion of a name, or the model at an MLflow URI or in a folder."""
+    workspace = Workspace(workspace)
+    model, uri = models.load_model(workspace, str(name_or_uri))
+    return LoadedModel(model, uri, provenance(workspace, uri))
+
+
+def predict_frame(model: Model, frame: Any, reasons: int = 0) -> pd.DataFrame:
+    """`LoadedModel.predict`, for a model that is at hand."""
+    return LoadedModel(model).predict(frame, reasons)

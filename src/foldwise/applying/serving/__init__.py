@@ -1,0 +1,1 @@
+"""`foldwise serve`: predictions over HTTP, in the protocol of MLflow's scoring server."""
