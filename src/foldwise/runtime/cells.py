@@ -33,17 +33,12 @@ from foldwise.runtime.cell_text import (
     visible,
     without_markers,
 )
+from foldwise.runtime.cell_text import UnclearCells as UnclearCells  # typed_rows raises it
 from foldwise.runtime.conventions import agreed, decimal_convention, order_convention
 from foldwise.runtime.frames import as_frame
 from foldwise.runtime.moments import NO_TIME, NO_ZONE, SEVERAL_ZONES, Floats, Times
 from foldwise.runtime.numerals import OTHER_MARK, read_clock, read_numbers, read_truths
 from foldwise.runtime.units import factor, read_converted
-
-__all__ = [
-    *("ORDER_NAMES", "ColumnSpec", "ColumnType", "MissingColumns", "UnclearCells"),
-    *("adapted_specs", "find_columns", "sorted_cells", "typed_cells"),
-    *("typed_columns", "typed_rows", "unused_name"),
-]
 
 ColumnType = Literal["number", "category", "boolean", "datetime", "text", "identifier", "empty"]
 ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
