@@ -114,6 +114,12 @@ def test_an_empty_file_is_explained(trained_copy):
         load_model(workspace, "mixed")
 
 
+def test_a_file_that_is_no_database_is_named(tmp_path, monkeypatch):
+    (tmp_path / "notes.db").write_text("not a database" * 100)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/notes.db")
+    assert "notes.db cannot be used: file is not a database" in runs(tmp_path).data["error"]
+
+
 def test_listing_creates_no_tables(tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/new.db")
     assert runs(tmp_path).data["runs"] == []

@@ -148,6 +148,26 @@ def test_compare_refuses_what_is_no_run(history, wrong):
     assert outcome.status == 2 and "There is no run" in outcome.data["error"]
 
 
+def test_a_run_logs_its_rivals_and_its_families_best_first(workspace):
+    result = run(workspace, models=["knn", "logistic", "linear_svm"], simple=True)
+    with open_store(Workspace(workspace)) as store:
+        logged = store.client.get_run(result.run_id)
+        children = f"tags.`mlflow.parentRunId` = '{result.run_id}'"
+        listed = store.client.search_runs([logged.info.experiment_id], children)
+    best_first = [line["model"] for line in result.leaderboard if line["model"] != "blend"]
+    assert [child.info.run_name for child in listed] == best_first
+    assert logged.data.metrics["rival_class shares"] == result.scores.baseline
+    assert logged.data.params["split"].startswith("random")
+
+
+def test_a_split_that_the_champion_kept_is_no_change_of_inputs(history):
+    place = Workspace(history[0])
+    table = mixed_table(600, signal=0).assign(key=range(600))
+    problem = Problem(data=table, target="y", name="m", id="key", models="logistic")
+    for kept in (None, champion_baseline(place, "m").split):
+        assert repeated_run(place, load_dataset(problem, kept=kept)).id == history[1][-1].run_id
+
+
 def test_another_target_is_refused(workspace):
     with pytest.raises(InputError, match="belongs to a model of 'y'"):
         run(workspace, target="size", models="ridge")

@@ -22,7 +22,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> Outcome:
+    from foldwise.core.credentials import redacted
     from foldwise.tracking.listing import list_runs
+    from foldwise.tracking.store import own_uri, tracking_uri
     from foldwise.tracking.workspace import Workspace
 
     workspace = Workspace(options.workspace)
@@ -31,6 +33,8 @@ def execute(options: Namespace) -> Outcome:
     if left_out:
         parts.append(f"Older runs not shown: {left_out:,}. Add --all to see them.")
     nothing = f"No 'foldwise run' is logged in {workspace.root}. See --workspace for another."
+    if (uri := tracking_uri(workspace)) != own_uri(workspace):
+        nothing = redacted(f"No 'foldwise run' is logged at MLFLOW_TRACKING_URI, {uri}.")
     data = {"runs": [asdict(run) for run in runs], "not_shown": left_out}
     return Outcome(data, "\n\n".join(parts) or nothing)
 
@@ -50,8 +54,7 @@ def _table(name: str, runs: "list[ListedRun]") -> str:
     ]
     if (looks := next(filter(None, (run.holdout_looks for run in runs)), 0)) > 1:
         notes.append(
-            f"{looks} runs have looked at the newest hold-out. 'foldwise compare RUN RUN' "
-            "chooses between two without it."
+            f"{looks} runs have looked at the newest hold-out; 'foldwise compare' does not."
         )
     notes += [f"{run.run_id[:8]}: {shortened(run.cause, 200)}" for run in runs if run.cause]
     return "\n".join([name, *(f"  {line}" for line in [*table_lines(rows), *notes])])

@@ -54,6 +54,8 @@ def create_own(workspace: Workspace) -> None:
     with workspace.lock("store"):
         if workspace.database.exists():
             return
+        for left_by_a_kill in workspace.home.glob(".draft-*"):
+            shutil.rmtree(left_by_a_kill)
         # MLflow keeps a connection for each address, so no draft's name may come twice.
         with TemporaryDirectory(prefix=".draft-", dir=workspace.home) as folder:
             draft = Path(folder, workspace.database.name)

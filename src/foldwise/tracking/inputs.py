@@ -42,4 +42,9 @@ def _inputs(dataset: Dataset) -> str:
     options = dataset.problem.settings()
     # The content counts, not where it lies.
     options |= {"data": dataset.fingerprint, "test": dataset.holdout_fingerprint}
+    # The reason for a split is worded otherwise once a champion has kept it.
+    split = dataset.training.splitter.split
+    options["split"] = [split.kind, split.by]
+    if dataset.problem.suite:
+        options["suite"] = dataset.problem.suite.read_bytes().hex()
     return fingerprint_with_software(options)

@@ -93,9 +93,9 @@ def log_models(run: Run, modelled: Modelled) -> LoggedModels:
 def log_outcome(run: Run, modelled: Modelled, logged: LoggedModels) -> None:
     board, evaluation = modelled.leaderboard, modelled.evaluation
     training, scores = modelled.dataset.training, Scores.of(modelled)
-    metric = training.metric.name
+    metric, other_use = training.metric.name, evaluation.other_use
     headline = f"{evaluation.verdict}: {metric} {number(scores.test)}"
-    description = [headline, *evaluation.reasons, *evaluation.advice]
+    description = [headline, evaluation.summary, *evaluation.reasons, *evaluation.advice]
     run.log(
         params={"model": board.winner.name, "best_single": board.best_single.name},
         metrics={
@@ -107,6 +107,8 @@ def log_outcome(run: Run, modelled: Modelled, logged: LoggedModels) -> None:
             "test_high": scores.test_high,
             "baseline_score": scores.baseline,
             "rule_score": scores.rule,
+            "other_use_score": other_use.scores[metric].value if other_use else None,
+            "cost_per_row": evaluation.costs.model.value if evaluation.costs else None,
             "best_single_cv_score": board.best_single.score,
             "threshold": modelled.model.decision.threshold,
             "rows_read": modelled.dataset.rows_read,
@@ -117,6 +119,7 @@ def log_outcome(run: Run, modelled: Modelled, logged: LoggedModels) -> None:
             "microseconds_per_row": logged.microseconds_per_row,
         }
         | {f"test_{each}": estimate.value for each, estimate in evaluation.scores.items()}
+        | {f"rival_{name}": score for name, score in evaluation.rival_scores(metric).items()}
         | _interval_metrics(modelled),
         tags={
             "verdict": evaluation.verdict,
@@ -130,6 +133,15 @@ def log_outcome(run: Run, modelled: Modelled, logged: LoggedModels) -> None:
     run.log_json(modelled.model.suite, "suite.json")
     estimates = {each: asdict(of) for each, of in evaluation.scores.items()}
     run.log_json(estimates, provenance.SCORES_FILE)
+    judged = {
+        "split": training.splitter.split.to_dict(),
+        "rivals": evaluation.rival_scores(metric),
+        "other_use": other_use.to_dict(metric) if other_use else None,
+        "requirements": [asdict(check) for check in evaluation.requirements],
+        "costs": asdict(evaluation.costs) if evaluation.costs else None,
+        "fairness": evaluation.fairness_dict(),
+    }
+    run.log_json(judged, "evaluation.json")
     with run.artifact(provenance.OUT_OF_FOLD_FILE) as path:
         OutOfFold.of(modelled).save(path)
     families = [entry for entry in board.entries if entry.name != BLEND]

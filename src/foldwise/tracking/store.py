@@ -159,30 +159,34 @@ def _make_ready(workspace: Workspace, uri: str) -> None:
 @contextmanager
 def explaining_faults(workspace: Workspace) -> Iterator[None]:
     """Turn what the store's libraries raise into an InputError, however they wrap it."""
-    try:
-        with workspace.explaining_faults():
+    with workspace.explaining_faults():
+        try:
             yield
-    except InputError:
-        raise
-    except Exception as error:
-        if reads_directly(workspace):
+        except InputError:
             raise
-        uri = tracking_uri(workspace)
-        *_, first = causes(error)
-        missing = (first.name or "").partition(".")[0] if isinstance(first, ImportError) else ""
-        if missing in DRIVERS:
-            raise InputError(
-                redacted(f"The MLflow store at {uri} needs the driver {missing}."),
-                f"Install it: {command('pip', 'install', DRIVERS[missing])}",
-            ) from None
-        library = type(error).__module__.partition(".")[0]
-        if library not in ("mlflow", "requests", "sqlalchemy", *DRIVERS):
-            raise
-        reason = str(first).partition("\n")[0][:300].rstrip(".")
-        raise StoreFault(
-            redacted(f"The MLflow server at {uri} cannot be used: {reason}."),
-            "Start it or check its credentials, or unset MLFLOW_TRACKING_URI to use the workspace.",
-        ) from None
+        except Exception as error:
+            if reads_directly(workspace) or not (fault := _fault(tracking_uri(workspace), error)):
+                raise
+            raise fault from None
+
+
+def _fault(uri: str, error: Exception) -> InputError | None:
+    *_, first = causes(error)
+    place = f"The MLflow {'store' if databases.is_database(uri) else 'server'} at {uri}"
+    missing = (first.name or "").partition(".")[0] if isinstance(first, ImportError) else ""
+    if missing in DRIVERS:
+        return InputError(
+            redacted(f"{place} needs the driver {missing}."),
+            f"Install it: {command('pip', 'install', DRIVERS[missing])}",
+        )
+    library = type(error).__module__.partition(".")[0]
+    if library not in ("mlflow", "requests", "sqlalchemy", *DRIVERS):
+        return None
+    reason = str(first).partition("\n")[0][:300].rstrip(".")
+    return StoreFault(
+        redacted(f"{place} cannot be used: {reason}."),
+        "Start it or check its credentials, or unset MLFLOW_TRACKING_URI to use the workspace.",
+    )
 
 
 def with_retries(workspace: Workspace, read: Callable[[], T]) -> T:

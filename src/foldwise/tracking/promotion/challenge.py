@@ -132,10 +132,8 @@ def challenge(
 
 def _noting_dropped(stays: Comparison, exposure: Exposure, dataset: Dataset) -> Comparison:
     """A champion may owe its score to a column that was dropped for good reason, such as a leak."""
-    problem = dataset.problem
-    barred = {*problem.drop, problem.id, problem.group} - set(dataset.training.features)
-    if used := [name for name in exposure.features if name in barred]:
-        reason = f"{stays.reason} It uses {listed(used)}, which the problem now drops."
+    if used := [name for name in exposure.features if name in dataset.excluded]:
+        reason = f"{stays.reason} It uses {listed(used)}, which this run leaves out."
         return replace(stays, reason=reason, arguable=True)
     return stays
 
