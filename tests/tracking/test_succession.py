@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from foldwise.flows import modelling_flow
 from foldwise.steps.data.loading import load_dataset
 from foldwise.tracking.inputs import repeated_run
 from foldwise.tracking.models import load_model, model_folder
+from foldwise.tracking.predictions import TIME_FORMAT
 from foldwise.tracking.provenance import champion_baseline, provenance
 from foldwise.tracking.registry import aliases_of, versions_of
 from foldwise.tracking.store import open_store
@@ -215,6 +217,22 @@ def test_prune_spares_the_champion_its_forerunner_and_aliases(history, workspace
         assert store.client.get_run(results[0].run_id).data.metrics
     pruned = command(workspace, "compare", results[0].run_id, results[1].run_id).data
     assert pruned["gain"] is None and "pruned" in pruned["caveat"] and pruned["changed"]
+
+
+def test_prune_removes_only_the_kept_predictions_that_are_old_enough(workspace):
+    folder = Workspace(workspace).predictions("m")
+    folder.mkdir(parents=True)
+    for days in (2, 30, 500):
+        when = datetime.now(UTC) - timedelta(days=days)
+        (folder / f"{when:{TIME_FORMAT}}-{days}.parquet").write_text("rows")
+
+    def left_after(*options):
+        command(workspace, "prune", "m", *options)
+        return sorted(int(path.stem.partition("-")[2]) for path in folder.iterdir())
+
+    assert left_after("--keep-days", 0) == [2, 30, 500]
+    assert left_after("--yes") == [2, 30]
+    assert left_after("--yes", "--keep-days", 7) == [2]
 
 
 def test_prune_spares_an_old_version_that_was_rolled_back_to(workspace):

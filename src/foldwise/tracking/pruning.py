@@ -1,21 +1,23 @@
-"""Free the space of old models. Runs keep their scores and reports."""
+"""Free the space of old models and kept predictions. Runs keep their scores and reports."""
 
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from foldwise.core.errors import unknown_name
 from foldwise.tracking import registry
 from foldwise.tracking.experiments import experiment_ids
 from foldwise.tracking.internals import artifact_repository
+from foldwise.tracking.predictions import expired
 from foldwise.tracking.provenance import EXPOSURE_FILE, OUT_OF_FOLD_FILE
 from foldwise.tracking.registry import Version
 from foldwise.tracking.runs import KIND_TAG
 from foldwise.tracking.store import Store, all_pages, has_store, open_store
-from foldwise.tracking.workspace import Workspace, folder_bytes
+from foldwise.tracking.workspace import KEEP_DAYS, Workspace, folder_bytes
 
 
 @dataclass(frozen=True)
@@ -31,22 +33,29 @@ class OldModel:
 
 @dataclass(frozen=True)
 class Pruning:
+    """`predictions` gives the size of each file of kept predictions, by its path."""
+
     models: list[OldModel]
     cache_bytes: int
+    predictions: dict[str, int]
 
     @property
     def bytes(self) -> int:
-        return self.cache_bytes + sum(model.bytes for model in self.models)
+        models = sum(model.bytes for model in self.models)
+        return models + self.cache_bytes + sum(self.predictions.values())
 
 
-def prune(workspace: Workspace, name: str | None, keep: int, remove: Pruning | None) -> Pruning:
+def prune(
+    workspace: Workspace, name: str | None, keep: int, remove: Pruning | None, days: int = KEEP_DAYS
+) -> Pruning:
     """Find what can go. What is also in `remove`, an earlier answer, is removed and given back.
 
     Spared are a version with an alias, the champion before the present one, the `keep` newest
-    models of each name, those of runs still at work, and all that foldwise did not log.
+    models of each name, those of runs still at work, and all that foldwise did not log. Kept
+    predictions go once they are older than `days`.
     """
     if not has_store(workspace):
-        return Pruning([], 0)
+        return Pruning([], 0, {})
     cache_bytes = 0 if name else folder_bytes(workspace.cache)
     if remove and remove.cache_bytes:
         shutil.rmtree(workspace.cache, ignore_errors=True)
@@ -63,7 +72,14 @@ def prune(workspace: Workspace, name: str | None, keep: int, remove: Pruning | N
                     for model in old:
                         _remove(store, model)
             found += old
-    return Pruning(found, cache_bytes)
+    predictions = {str(path): path.stat().st_size for path in expired(workspace, name, days)}
+    if remove:
+        predictions = {
+            path: predictions[path] for path in predictions if path in remove.predictions
+        }
+        for path in predictions:
+            Path(path).unlink(missing_ok=True)
+    return Pruning(found, cache_bytes, predictions)
 
 
 def _old_models(store: Store, name: str, experiment_id: str, keep: int) -> Iterator[OldModel]:

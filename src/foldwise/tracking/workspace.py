@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 # With less, even the record of a failure may not fit.
 LEAST_FREE_BYTES = 5_000_000
+# How long `prune` spares kept predictions: a year's labels, and a month for them to arrive.
+KEEP_DAYS = 400
 
 NO_SPACE = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
 NO_RIGHT = {errno.EACCES, errno.EPERM, errno.EROFS}

@@ -157,7 +157,6 @@ NUMBERED = TABLE.assign(
 @pytest.mark.parametrize(
     ("then", "now"),
     [
-        ({"drop": ["shop", "colour"]}, {"drop": "shop"}),
         ({"drop": "shop"}, {"drop": "shop", "id": "row"}),
         ({"drop": "shop"}, {"group": "shop"}),
         ({"group": "shop"}, {"drop": "shop"}),

@@ -11,7 +11,7 @@ import pandas as pd
 from foldwise.core.arrays import Array
 from foldwise.core.errors import InputError
 from foldwise.core.rows import Rows
-from foldwise.runtime.cells import ColumnSpec, typed_rows
+from foldwise.runtime.cells import ColumnSpec, typed_cells
 from foldwise.steps.data.dataset import Dataset
 from foldwise.steps.data.hashing import row_hashes
 from foldwise.steps.data.sides import labelled_hashes
@@ -120,10 +120,10 @@ class Novelty:
 def typed_as(columns: list[ColumnSpec], rows: Rows, dataset: Dataset) -> Rows:
     """Some of today's rows with only these columns, each of the type that it had earlier."""
     now = dataset.training.columns
-    changed = [spec for spec in columns if now[spec.name].type != spec.type]
     table = rows.table[[spec.name for spec in columns]]
-    for name, cells in typed_rows(table, changed).items() if changed else ():
-        table[name] = cells
+    for spec in columns:
+        if now[spec.name].type != spec.type:
+            table[spec.name] = typed_cells(table[spec.name], spec)
     return replace(rows, table=table)
 
 
