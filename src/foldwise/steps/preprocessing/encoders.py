@@ -11,6 +11,7 @@ from foldwise.runtime.encoders.codes import Codes
 from foldwise.runtime.encoders.generated import Generated
 from foldwise.runtime.encoders.text import TextScores
 from foldwise.runtime.features import Encoder
+from foldwise.runtime.typed_table import TableEncoder
 
 MOST_TEXT_COLUMNS = 8
 # A category of words is read as text too, if this share of its rows has a level of few rows.
@@ -41,6 +42,7 @@ def default_encoders(training: Training) -> dict[str, Encoder]:
         "smooth": replace(linear, view="smooth", further=(*text, Codes())),
         "trees": replace(forest, view="trees"),
         "forest": forest,
+        "table": TableEncoder(linear.columns),
     }
     if len(training.features) - len(monotone) > 1:
         generated = Generated(spared=tuple(monotone))
