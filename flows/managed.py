@@ -4,6 +4,7 @@ import gc
 import inspect
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -46,7 +47,9 @@ class ManagedFlow(Flow[P, R]):
                 return super().__call__(*args, **kwargs)
             own = {k: v for k, v in kwargs.items() if k not in ("return_state", "wait_for")}
             workspace = self._workspace(args, own)
-            with connected(workspace) as url, rare_collections():
+            with connected(workspace) as url, rare_collections(), warnings.catch_warnings():
+                # The libraries import tqdm, which asks a notebook for widgets that no step uses.
+                warnings.filterwarnings("ignore", "IProgress not found")
                 if self.check and not workspace.live.exists():
                     self.check(*args, **own)
                 workspace.prepare()

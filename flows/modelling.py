@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from foldwise import tasks
+from foldwise.applying.frames import predict_frame
 from foldwise.flows.managed import flow_tracked_run, managed_flow
 from foldwise.flows.run_log import progress_in_the_ui
 from foldwise.process import Process, select_data, set_up_problem
@@ -75,7 +77,7 @@ def run_tracked(process: Process, dataset: Dataset) -> RunResult:
         with watch.stage("report"):
             report = write_report(run, modelled, promotion, logged)
         run.log(metrics={f"time_{stage}": spent for stage, spent in watch.seconds.items()})
-    predictor = modelled.shipped.predict
+    predictor = partial(predict_frame, modelled.shipped)
     result = run_result(modelled, promotion, logged, run, report, watch.seconds, predictor)
     show_verdict(result, run)
     announce_result(result, run)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from foldwise.applying.prediction import names_that_give_way
+from foldwise.applying.batches import names_that_give_way
 from foldwise.exploration.analysis import Encoded, Explored, encode, explore
 from foldwise.exploration.options import ExploreOptions
 from foldwise.exploration.result import ExploreResult

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["AutoClassifier", "AutoRegressor", "InputError", "PathSearchCV", "Problem"]
+__all__ = ["AutoClassifier", "AutoRegressor", "InputError", "PathSearchCV", "Problem", "load_model"]
 
 # The libraries read these when they are first imported, so they are set before anything else.
 _NO_TELEMETRY = {
@@ -20,6 +20,7 @@ _NO_TELEMETRY = {
 os.environ.update({name: value for name, value in _NO_TELEMETRY.items() if name not in os.environ})
 
 if TYPE_CHECKING:
+    from foldwise.applying.frames import load_model
     from foldwise.auto import AutoClassifier, AutoRegressor
     from foldwise.core.errors import InputError
     from foldwise.search import PathSearchCV
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "AutoClassifier": "auto",
     "AutoRegressor": "auto",
+    "load_model": "applying.frames",
     "InputError": "core.errors",
     "PathSearchCV": "search",
     "Problem": "steps.problem.problem",

@@ -12,7 +12,7 @@ from prefect.client.schemas.filters import FlowRunFilter
 from foldwise import InputError, Problem
 from foldwise.families.choice import choose_candidates
 from foldwise.flows import managed_flow, modelling_flow, run_modelling
-from foldwise.process import run_process
+from foldwise.process import run_process, set_up_problem
 from foldwise.tracking.models import load_model
 from foldwise.tracking.workspace import Workspace
 from processes import wait_for
@@ -116,6 +116,13 @@ def test_awkward_names_pass_through_every_library(tmp_path):
     result = modelling_flow(Problem(data=tmp_path / "変.csv", target="結果 (円)", **options))
     assert (result.name, result.verdict) == ("変", "go")
     assert result.features == ["a[0]:{x}", 'A[0]:{X},"%', "2024", "<b>"]
+
+
+def test_the_form_s_defaults_make_the_same_problem():
+    fields = modelling_flow.parameters.definitions["Problem"]["properties"]
+    given = {"data": "rows.csv", "target": "y"}
+    sent = {name: field["default"] for name, field in fields.items() if "default" in field}
+    assert set_up_problem(json.loads(json.dumps(sent | given))) == Problem(**given)
 
 
 def test_a_flow_of_ones_own_is_tracked_promoted_and_reported(tmp_path):
