@@ -23,8 +23,8 @@ FORMAT_VERSION = 2
 MANIFEST, SKOPS, PICKLE = "model.json", "fitted.skops", "fitted.pickle"
 PLAIN_FIELDS = ("layout", "suite", "reference")
 NEEDED = ("cloudpickle", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "skops")
-# skops stores these packages' objects whole. Of a user's own class it cannot be known.
-STORED_BY_SKOPS = {"foldwise", "sklearn"}
+# These ship with the model, or are among the needed packages under another name.
+ALWAYS_THERE = {"foldwise", "sklearn"}
 
 
 class NewerFormat(ValueError):
@@ -40,7 +40,7 @@ def save_model(model: Model, folder: Path) -> None:
         **{name: getattr(model, name) for name in PLAIN_FIELDS},
     }
     fitted = {name: part for name, part in model.parts().items() if name not in manifest}
-    if not _saved_with_skops(fitted, model, folder / SKOPS):
+    if not _saved_with_skops(fitted, folder / SKOPS):
         (folder / PICKLE).write_bytes(_pickled(fitted, model))
     (folder / MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
 
@@ -80,11 +80,12 @@ def requirements(model: Model) -> list[str]:
     return sorted(f"{name}=={metadata.version(name)}" for name in names)
 
 
-def _saved_with_skops(fitted: dict[str, Any], model: Model, path: Path) -> bool:
+def _saved_with_skops(fitted: dict[str, Any], path: Path) -> bool:
     """Save the parts with skops, unless they would not load again against the trusted types."""
-    if model.packages() - {"lightgbm"} - STORED_BY_SKOPS:
+    try:
+        stored = skops.io.dumps(fitted)
+    except Exception:  # noqa: BLE001 - a user's own estimator may hold anything
         return False
-    stored = skops.io.dumps(fitted)
     if not all(map(is_trusted, skops.io.get_untrusted_types(data=stored))):
         return False
     path.write_bytes(stored)
@@ -110,7 +111,7 @@ def _add_missing_parameters(estimator: Any) -> None:
 
 
 def _distributions(package: str) -> list[str]:
-    if package in STORED_BY_SKOPS or package in sys.stdlib_module_names:
+    if package in ALWAYS_THERE or package in sys.stdlib_module_names:
         return []
     return (
         [package] if package == "lightgbm" else metadata.packages_distributions().get(package, [])
@@ -119,7 +120,7 @@ def _distributions(package: str) -> list[str]:
 
 def _pickled(fitted: dict[str, Any], model: Model) -> bytes:
     """Classes from the user's own files go in whole, as no requirement could bring them."""
-    loose = model.packages() - STORED_BY_SKOPS - sys.stdlib_module_names - {"__main__"}
+    loose = model.packages() - ALWAYS_THERE - sys.stdlib_module_names - {"__main__"}
     modules = [sys.modules[p] for p in loose if p in sys.modules and not _distributions(p)]
     for module in modules:
         cloudpickle.register_pickle_by_value(module)

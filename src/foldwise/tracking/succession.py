@@ -166,8 +166,8 @@ def _held_back(comparison: Comparison, modelled: Modelled) -> Comparison:
 def _headline(promotion: Promotion, name: str) -> str:
     former = promotion.champion_version
     if promotion.promoted:
-        replacing = f"in place of version {former}" if former else "the first"
-        return f"Champion changed: promoted version {promotion.version} of '{name}', {replacing}."
+        replacing = f", in place of version {former}" if former else ""
+        return f"Champion changed: promoted version {promotion.version} of '{name}'{replacing}."
     standing = f"version {former} of '{name}' stays" if former else f"'{name}' has none yet"
     return f"Champion unchanged: {standing}."
 
