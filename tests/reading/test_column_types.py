@@ -30,6 +30,7 @@ def finding(table, code):
         (["12.5 kg", "3 kg"], [12.5, 3]),
         (["USD 12.50", "USD 3"], [12.5, 3]),
         (["18:30", "6:15:00", "1:30 PM"], [18.5, 6.25, 13.5]),
+        (["2 days 02:30:00", "-1 days +23:00:00", "1 day, 0:15:00"], [50.5, -1, 24.25]),
         (["1.234", "12.500"], [1.234, 12.5]),
     ],
 )
@@ -43,6 +44,7 @@ def test_numbers(column, cells, values):
         *("2021-03-24", "2021/3/24", "24/03/2021", "3/24/2021", "24.03.2021", "3/24/21"),
         *("24 Mar 2021", "March 24th, 2021", "24-Mar-21", "Wed, 24 Mar 2021", "24MAR2021"),
         *("2021年3月24日", "令和3年3月24日", "２０２１／０３／２４", "3/24/2021 12:00 AM"),
+        *("20210324:0000", "2021-03-24-00:00:00", "20210324T090000+0900", "20210324_000000"),
         *("2021-03-24T09:00:00+09:00", "2021-03-23 19:00 -0500", "2021-03-24T00:00:00.000Z"),
     ],
 )
@@ -50,7 +52,7 @@ def test_dates(column, cell):
     assert column([cell, "", cell]).typed["x"].dropna().tolist() == [pd.Timestamp("2021-03-24")] * 2
 
 
-@pytest.mark.parametrize("cell", ["20210324", "44279", "1616544000", "1616544000000"])
+@pytest.mark.parametrize("cell", ["20210324", "44279", "1616544000", "1616544000000", "202103240000", "2021032400"])
 def test_digits_are_dates_where_the_name_says_so(column, cell):
     assert column([cell] * 3, "start_date").typed.iloc[0, 0] == pd.Timestamp("2021-03-24")
     assert column([cell] * 3, "income").columns["income"].type == "number"
@@ -144,8 +146,76 @@ def test_stray_cells_among_numbers_are_counted_and_shown(column):
     assert "(2)" in finding(table, "infinite_values").message
 
 
-def test_mixed_currencies_are_reported(column):
-    assert "$, €" in finding(column(["$5", "€6", "$7"]), "mixed_units").message
+@pytest.mark.parametrize("name", ["sales_to_date", "Salary at start date", "date_amount"])
+def test_money_that_is_named_by_a_date_is_money(column, name):
+    assert column([36400, 45146], name).columns[name].type == "number"
+    assert column([36400, 45146], "valid_to_date").columns["valid_to_date"].type == "datetime"
+
+
+@pytest.mark.parametrize(
+    ("spellings", "factors"),
+    [
+        (["${}", "${}k", "${}m"], [1, 1e3, 1e6]),
+        (["{}K", "{}M", "{}B"], [1e3, 1e6, 1e9]),
+        (["{}万円", "{}円"], [1e4, 1]),
+        (["{} kg", "{} kg", "{} g"], [1, 1, 1e-3]),
+        (["{} days", "{} hours"], [24, 1]),
+    ],
+)
+def test_multiples_and_units_are_converted_where_certain(column, spellings, factors):
+    table = column([each.format(number) for number in NUMBERS for each in spellings])
+    expected = np.outer(list(map(float, NUMBERS)), factors).ravel()
+    np.testing.assert_allclose(table.typed["x"], expected, rtol=1e-12)
+    assert not table.findings
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "kinds"),
+    [
+        ("${}", "€{}", "$, €"),
+        ("USD {}", "EUR {}", "$, €"),
+        ("{} kg", "{}00", "kg, plain numbers"),
+        ("{} kg", "{} km", "kg, km"),
+        ("{}%", "0.45", "%, plain fractions"),
+    ],
+)
+def test_other_mixtures_block_until_answered(column, first, second, kinds):
+    cells = [(first if at % 3 else second).format(n) for at, n in enumerate(NUMBERS)]
+    table = column(cells)
+    assert f"'x' mixes {kinds}" in finding(table, "mixed_units").message
+
+    def blocks(table, used=("x",), kept=()):
+        return any(each.severity == "blocker" for each in table.findings_for(used, kept))
+
+    assert blocks(table)
+    assert not (blocks(table, used=()) or blocks(table, kept=["x"]))
+    assert not blocks(column(cells, types={"x": "number"}))
+
+
+def test_codes_with_a_letter_are_no_multiples(column):
+    assert column([*range(100, 900, 7), "12A", "12K"], "house").typed["house"].max() < 900
+    seats = [f"{row}{letter}" for row in range(1, 20) for letter in "BKML"]
+    assert column(seats * 3).columns["x"].type == "category"
+
+
+@pytest.mark.parametrize("markers", [["-999"], ["-99.9"], ["-200"] * 4, ["-998", "-999.0"]])
+def test_a_negative_marker_is_missing_until_an_option_says_otherwise(column, markers):
+    table = column(NUMBERS + markers)
+    assert table.typed["x"].dropna().tolist() == list(map(float, NUMBERS))
+    assert {each.code for each in table.findings} == {"missing_marker"}
+    kept = column(NUMBERS + markers, not_missing=[f"X={marker}" for marker in markers])
+    assert kept.typed["x"].notna().all() and not kept.findings
+
+
+def test_a_marker_that_the_table_uses_counts_below_other_negatives(read):
+    rows = [f"{n},{float(n) - 9:.1f},{float(n) * 10 - 300:.0f}" for n in NUMBERS]
+    table = read("\n".join(["a,b,c", *rows, *["-200,-200,-200"] * 3]))
+    assert table.typed.isna().sum().tolist() == [3, 3, 0]
+
+
+@pytest.mark.parametrize("negatives", [["-200"], ["-999", "-3.5"], ["-37"] * 5])
+def test_other_negative_values_are_values(column, negatives):
+    assert column(NUMBERS + negatives).typed["x"].notna().all()
 
 
 @pytest.mark.parametrize("marker", ["999", "9999"])

@@ -58,6 +58,11 @@ SAME_TABLE = {
     "repeated header": (with_rows(HEADER), ["skipped_rows"]),
     "note": (f"{CLEAN}\nFigures are rounded\n", ["skipped_rows"]),
     "padded note": (f"{CLEAN}Source: the bureau,,\n", ["skipped_rows"]),
+    "legend": (f"{CLEAN}\nsize: in m2\nprice: low, mid, high, top\n\nUs, 2001-25", ["skipped_rows"]),
+    "padded legend": (f"{CLEAN},,\nsize,square metres,\nprice,in dollars,\n", ["skipped_rows"]),
+    "made-up names": (f"Column1,Column2,Column3\nStatement,,\n{CLEAN}", ["skipped_rows"]),
+    "invisible characters": (CLEAN.replace("5,", "5\u200b,").replace("ty", "ty\u200e"), []),
+    "a total in Chinese": (f"{CLEAN}\n人民币合计,,123\n", ["totals_row"]),
     "totals": (f"{CLEAN}Total,{SUMS}\n", ["totals_row"]),
     "totals and a note": (f"{CLEAN}合計,{SUMS}\n\n注: 速報\n", ["skipped_rows", "totals_row"]),
     "totals without a label": (f"{CLEAN},{SUMS}\n", ["totals_row"]),
@@ -196,7 +201,49 @@ def test_blocks_may_end_anywhere(read, monkeypatch):
     content = with_rows('"a\r\nb, ""c""",1,2', '5" disk,1,2', "", '"d\n\n",3,4') + f"\nTotal,{SUMS}"
     whole = read(content)
     assert whole.raw["city"].tolist()[5:8] == ['a\r\nb, "c"', '5" disk', "d\n\n"]
-    monkeypatch.setattr(delimited, "HEAD_CHARACTERS", 40)
     for size in range(1, 40, 3):
         monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", size)
         pd.testing.assert_frame_equal(read(content).raw, whole.raw, check_index_type=False)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names", "words"),
+    [
+        ("cp1251", "город,размер,цена", ["Москва", "Самара", "Казань"]),
+        ("gbk", "城市,面积,价格", ["北京", "上海", "广州"]),
+        ("cp950", "城市,面積,價格", ["台北", "高雄", "台中"]),
+        ("cp949", "도시,면적,가격", ["서울", "부산", "대구"]),
+    ],
+)
+def test_a_file_that_is_not_unicode_shows_its_words(read, encoding, names, words):
+    body = BODY.replace("Oslo", words[0]).replace("Lima", words[1]).replace("Kyoto", words[2])
+    data = f"{names}\n{body}".encode(encoding)
+    table = read(data)
+    [finding] = table.findings
+    assert (list(table.columns), table.typed.iloc[:3, 0].tolist()) == (names.split(","), words)
+    assert words[0] in finding.message and "--encoding" in finding.message
+    for unknown in (lambda: read(data, "cost"), lambda: table.column("cost")):
+        with pytest.raises(InputError, match=rf"(?s)no column 'cost'.*{words[0]}.*--encoding"):
+            unknown()
+
+
+def test_the_only_letters_outside_ascii_may_come_late(read):
+    assert read(CLEAN + BODY * 4000 + "Zürich,1,2\n").typed["city"].iloc[-1] == "Zürich"
+
+
+def test_three_rows_of_names(read):
+    rows = "Nr,A,,,,B,\n,first,,second,,first,\n,now,before,now,before,now,before\n"
+    table = read(rows + "".join(f"{at},5,{at % 3},4,3,2,1\n" for at in range(9)))
+    assert list(table.columns)[::2] == ["Nr", "A first before", "A second before", "B first before"]
+
+
+def test_bands_are_names_under_a_row_of_years(read):
+    table = read(f"city,2016,2016\ncity,20-24,100+\n{BODY}")
+    assert (list(table.columns), len(table.raw)) == (["city", "20-24", "100+"], 20)
+
+
+@pytest.mark.parametrize("header", ['"size" "price"', "size price"])
+def test_r_row_names_with_spaces(read, header):
+    quote = '"' * header.startswith('"')
+    table = read("\n".join([header, *(f"{quote}{n}{quote} {n / 2} {n % 3}" for n in range(1, 13))]))
+    assert table.typed.iloc[0].tolist() == ["1", 0.5, 1] and table.typed.shape == (12, 3)

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -41,9 +42,8 @@ STAMP_YEARS: list[float] = [1900, 2100]
 FEW_VALUES = 10
 
 
-def infer_spec(profile: Profile, forced: ColumnType | None, keep_case: bool) -> ColumnSpec:
-    """The spec, but for its decimal mark, its order of dates and its being an identifier."""
-    spec = ColumnSpec(profile.name, "empty", missing=profile.declared, keep_case=keep_case)
+def infer_spec(profile: Profile, spec: ColumnSpec, forced: ColumnType | None) -> ColumnSpec:
+    """`spec` with its type, but not yet its decimal mark, order of dates or being an identifier."""
     if forced in (None, "identifier"):
         if profile.is_categorical:
             return label_spec(profile, spec, "category")
@@ -79,7 +79,7 @@ def _valued_spec(profile: Profile, spec: ColumnSpec) -> ColumnSpec | None:
     counts = Counter(profile.sample)
     if sum(count for cell, count in counts.items() if re.search(r"\d", cell)) < counts.total() / 2:
         return None
-    if _mostly(counts, list(map(is_date, counts))):
+    if _mostly_pass(counts, is_date):
         return replace(spec, type="datetime")
     if _is_clock(profile):
         return replace(number, clock=True)
@@ -109,6 +109,12 @@ def _written_number_spec(
     if is_read and not stripped.equals(bare(text)) and not profile.count(r"^0\d"):
         return replace(number, unit=_commonest_unit(profile.sample))
     return None
+
+
+def _mostly_pass(cells: Counter[str], test: Callable[[str], bool]) -> bool:
+    """`_mostly`, without trying every cell of a column whose commonest cells all fail."""
+    commonest = (cell for cell, _ in cells.most_common(100))
+    return any(map(test, commonest)) and _mostly(cells, list(map(test, cells)))
 
 
 def _mostly(cells: Counter[str], read: list[bool], recurring: int = 3) -> bool:
@@ -185,7 +191,7 @@ def _naming_words(name: str) -> set[str]:
 
 
 def _holds_truths(profile: Profile) -> bool:
-    if len(profile.distinct) > 20 or "None" in profile.word_markers:
+    if len(set(profile.sample)) > 20 or len(profile.distinct) > 20 or "None" in profile.word_markers:
         return False
     words = {label_key(cell) for cell in profile.distinct.to_pylist()}
     if not words <= TRUTHS.keys():
@@ -203,7 +209,7 @@ def _is_clock(profile: Profile) -> bool:
     if profile.sorted.hours is not None and profile.sorted.text is None:
         return True
     cells = Counter(profile.sample)
-    if not cells or not _mostly(cells, [clock_hours(cell) is not None for cell in cells]):
+    if not cells or not _mostly_pass(cells, lambda cell: clock_hours(cell) is not None):
         return False
     parts = [duration_parts(fold(cell)) for cell in cells]
     if sum(map(bool, parts)) < len(cells) / 2:

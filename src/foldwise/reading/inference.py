@@ -48,14 +48,17 @@ def infer_columns(
     forced = {resolve(name, profiles): kind for name, kind in options.types.items()}
     cased = {resolve(name, profiles) for name in options.keep_case}
     namesakes = Counter(map(name_key, profiles))
-    specs = {
-        name: replace(
-            infer_spec(profile, forced.get(name), name in cased),
+    specs = {}
+    for name, profile in profiles.items():
+        given = ColumnSpec(
+            name,
+            "empty",
+            missing=declared[name],
+            keep_case=name in cased,
             has_namesake=namesakes[name_key(name)] > 1,
             fractions=name in percent_columns,
         )
-        for name, profile in profiles.items()
-    }
+        specs[name] = infer_spec(profile, given, forced.get(name))
     specs, findings = settle_conventions(specs, profiles, options, delimiter)
     columns, lost = TypedColumns(without_marker_labels(specs, profiles), {}, findings), LostCells()
     for name in specs:

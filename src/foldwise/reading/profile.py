@@ -85,6 +85,8 @@ class Profile:
     def plain(self) -> Array | None:
         """The values, if every filled cell is a number as a program would write it."""
         cells, values = self.sorted, None
+        if cells.moments is not None or cells.hours is not None:
+            return None
         if cells.numbers is None:
             values = None if self.declared else cells.plain
         elif cells.text is None and self.cells.dtype != object and self.cells.dtype.kind != "b":
@@ -97,7 +99,8 @@ class Profile:
         if (text := self.sorted.text) is None:
             return pa.array([], TEXT)
         if self.sorted.plain is not None and not self.declared:
-            return text.filter(pa.array(~np.isnan(self.sorted.plain)))
+            is_blank = np.isnan(self.sorted.plain)
+            return text.filter(pa.array(~is_blank)) if is_blank.any() else text
         if self.cells.dtype != object:
             return self.filled
         return self.text.filter(pa.array(as_mask(text.is_valid()) & ~self.is_blank))

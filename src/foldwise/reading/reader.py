@@ -24,7 +24,7 @@ from foldwise.reading.sources import Request, Source, open_source
 from foldwise.reading.sources.grid import rows_equal_to, without
 from foldwise.reading.table import TypedTable
 from foldwise.reading.totals import subtotal_rows, total_labels
-from foldwise.runtime.cell_text import UnclearCells, column_text, tidy_name
+from foldwise.runtime.cell_text import UnclearCells, as_str, column_text, tidy_name
 from foldwise.runtime.cells import ColumnSpec, find_columns
 from foldwise.runtime.dates import AmbiguousDate
 
@@ -149,7 +149,7 @@ def _named(
             limits.check_cell_length(pc.max(pc.utf8_length(text)).as_py() or 0)
             if is_text:
                 # One piece for each column, in place of the blocks, so that no step copies it.
-                frame[place] = cells = pd.Series(pd.array(text, "str"), frame.index, copy=False)
+                frame[place] = cells = pd.Series(as_str(text), frame.index, copy=False)
         header[place] = name
         columns.append(cells)
     pa.default_memory_pool().release_unused()

@@ -56,6 +56,8 @@ def connected(database: Path | Url, read_only: bool) -> Iterator["Connection"]:
     """A connection inside one transaction, which is rolled back unless the caller commits it."""
     import sqlalchemy  # slow to import, and seldom needed
 
+    if isinstance(database, Url):
+        _require_secret(database)
     try:
         engine = sqlalchemy.create_engine(
             _engine_url(database, read_only), poolclass=sqlalchemy.NullPool, hide_parameters=True
@@ -89,7 +91,6 @@ def _engine_url(database: Path | Url, read_only: bool) -> Any:
     if isinstance(database, Path):
         settings = {"uri": "true", "mode": "ro" if read_only else "rwc", "timeout": "30"}
         return URL.create("sqlite", database=f"file:{quote(str(database))}", query=settings)
-    _require_secret(database)
     url = make_url(database.secret)
     is_postgres = url.drivername in ("postgres", "postgresql")
     return url.set(drivername="postgresql+psycopg") if is_postgres else url

@@ -82,10 +82,12 @@ class TypedTable:
         digest = sha256()
         for name, values in self.typed.items():
             digest.update(json.dumps([name, self.columns[name].type, len(values)]).encode())
-            is_missing = values.isna().to_numpy()
+            is_missing = np.asarray(pd.isna(values.array))
             digest.update(np.packbits(is_missing).tobytes())
             if values.dtype.kind in "fM":
                 digest.update(values.to_numpy()[~is_missing].tobytes())
+                if not is_missing.any():
+                    continue
                 text = tidy(column_text(self.raw[name][is_missing]))
                 text = text.filter(~among(text, [None, *MARKERS]))
             else:

@@ -67,7 +67,9 @@ def _labelled_sums(labels: dict[int, str], columns: list[Array]) -> list[int]:
     for values in columns if len(rows) else ():
         running = np.concatenate([[0], np.nancumsum(values)])
         sums, stated = running[rows] - running[starts], values[rows]
-        is_mean = _equal(sums / np.maximum(sizes, 1), stated) & (stated % 1 != 0)
+        # A pivot table may show means. A value that a block shares, such as its year, is none.
+        is_mean = np.abs(sums / np.maximum(sizes, 1) - stated) <= 0.0051
+        is_mean &= values[starts] != values[rows - 1]
         matches = (_equal(sums, stated) | is_mean) & (stated != 0)
         # A label on a block of one row, or right under another total, neither fits nor fails.
         if (matches & (sizes > 1)).sum() > (sizes > 1).sum() / 2:

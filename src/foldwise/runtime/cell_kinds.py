@@ -54,7 +54,12 @@ class Cells:
     @cached_property
     def plain(self) -> Floats | None:
         """The text as numbers, if each cell is blank or a number as a program would write it."""
-        return None if self.text is None else plain_numbers(without_markers(self.text))
+        if self.text is None:
+            return None
+        # Most columns of words show it in their first cells.
+        if len(self) > 1000 and plain_numbers(without_markers(self.text[:100])) is None:
+            return None
+        return plain_numbers(without_markers(self.text))
 
     def dates(self, order: str | None, years: list[float] | None) -> Moments:
         """Every cell as a date. See `read_moments` for `order` and `years`."""

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 Column: TypeAlias = "pd.Series | pa.Array | list[Any]"
 TEXT = pa.large_string()
+STR = pd.StringDtype("pyarrow", na_value=np.nan)
 NO_TEXT = pa.scalar(None, TEXT)
 # Past this, a float no longer holds every whole number.
 EXACT_WHOLE = 2**53
@@ -104,7 +105,9 @@ def cell_text(cell: Any, decimal: str = ".") -> str | None:
 
 def arrow_cells(cells: Column) -> pa.Array | None:
     """The column as one Arrow array of its own type, or None if it holds Python objects."""
-    if isinstance(cells, pd.Series):
+    if isinstance(cells, pd.Series) and isinstance(cells.array, pd.arrays.ArrowExtensionArray):
+        cells = cells.array.__arrow_array__()
+    elif isinstance(cells, pd.Series):
         if isinstance(cells.dtype, pd.SparseDtype):
             cells = cells.sparse.to_dense()
         if cells.dtype == object:
@@ -115,7 +118,9 @@ def arrow_cells(cells: Column) -> pa.Array | None:
             return None
     if isinstance(cells, list):
         return None
-    values = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    values = cells
+    if isinstance(cells, pa.ChunkedArray):
+        values = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
     if pa.types.is_dictionary(values.type):
         values = values.dictionary_decode()
     # Periods, intervals and the like mean more than the numbers that Arrow stores for them.
@@ -129,7 +134,7 @@ def column_text(cells: Column, decimal: str = ".") -> pa.Array:
         return pa.array([cell_text(cell, decimal) for cell in cells], TEXT)
     kind = values.type
     if kind in (TEXT, pa.string(), pa.null()) or pa.types.is_integer(kind):
-        return values.cast(TEXT)
+        return values if kind == TEXT else values.cast(TEXT)
     if pa.types.is_floating(kind):
         return float_text(values, decimal)
     if pa.types.is_nested(kind):
@@ -173,6 +178,11 @@ def map_distinct(text: pa.Array, read: Callable[[Any], Any], kind: pa.DataType) 
     encoded = text.dictionary_encode()
     values = pa.array([read(cell) for cell in encoded.dictionary.to_pylist()], kind)
     return values.take(encoded.indices)
+
+
+def as_str(text: pa.Array) -> Any:
+    """Text as an array of pandas' `str` type, without a copy."""
+    return STR.__from_arrow__(text)
 
 
 def as_mask(truths: pa.Array) -> NDArray[np.bool_]:

@@ -17,10 +17,12 @@ from foldwise.runtime.cell_kinds import Cells
 from foldwise.runtime.cell_text import (
     MARKERS,
     NO_TEXT,
+    STR,
     TEXT,
     Column,
     among,
     as_mask,
+    as_str,
     bytes_of,
     column_text,
     float_text,
@@ -42,7 +44,6 @@ from foldwise.runtime.units import factor, read_converted
 
 ColumnType = Literal["number", "category", "boolean", "datetime", "text", "identifier", "empty"]
 ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
-_STR = pd.StringDtype("pyarrow", na_value=np.nan)
 # What pandas would read as a number, short of whole numbers that a float cannot tell apart.
 _NUMBER_LIKE = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?")
 _LONG_WHOLE = re.compile(r"\d{16,}")
@@ -50,7 +51,7 @@ _LONG_WHOLE = re.compile(r"\d{16,}")
 USUAL_MARKERS = (-99.0, -999.0, -9999.0, -99999.0)
 # Up to this many rows, Python's own lists are quicker than arrays.
 FEW_ROWS = 32
-_PLAIN_DTYPES = (np.dtype(float), np.dtype(np.int64), np.dtype(bool), np.dtype(object), _STR)
+_PLAIN_DTYPES = (np.dtype(float), np.dtype(np.int64), np.dtype(bool), np.dtype(object), STR)
 
 
 class MissingColumns(ValueError):
@@ -276,8 +277,8 @@ def typed_cells(cells: "Column | Cells", spec: ColumnSpec) -> Any:
         return read_truths(_declared_blank(column_text(given), spec))
     if spec.type not in ("number", "datetime") and spec.otherwise != "number":
         if _are_levels(given, spec):
-            return _STR.__from_arrow__(pa.array(given, TEXT))
-        return _STR.__from_arrow__(_labels(tidy(column_text(given)), spec))
+            return as_str(pa.array(given, TEXT))
+        return as_str(_labels(tidy(column_text(given)), spec))
     cells = cells if isinstance(cells, Cells) else Cells(cells)
     if spec.type == "number":
         return _numbers(cells, spec)
@@ -286,7 +287,7 @@ def typed_cells(cells: "Column | Cells", spec: ColumnSpec) -> Any:
     # An identifier goes through its value, so that 1234, 1234.0 and 1,234 are one.
     text = tidy(column_text(given, spec.decimal))
     text = pc.coalesce(float_text(pa.array(_numbers(cells, spec))), text)
-    return _STR.__from_arrow__(_labels(text, spec))
+    return as_str(_labels(text, spec))
 
 
 def _are_levels(cells: Column, spec: ColumnSpec) -> bool:

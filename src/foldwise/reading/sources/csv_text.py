@@ -73,7 +73,7 @@ def first_records(text: str, delimiter: str, count: int) -> list[list[str]]:
 
 def unpadded(text: str, delimiter: str) -> str:
     """Without spaces before a cell, where they would hide its opening quote or be delimiters."""
-    if delimiter != " " and f'{delimiter} "' not in text:
+    if delimiter != " " and ('"' not in text or f'{delimiter} "' not in text):
         return text
     cell_start = rf"(?<![^{re.escape(delimiter)}\r\n])"
     return re.sub(rf'{cell_start}(?: *+("{_INSIDE_QUOTES}"?)| +)', r"\1", text)

@@ -19,7 +19,7 @@ from foldwise.reading.sources.grid import Grid
 from foldwise.reading.sources.header import HEAD_ROWS, head_rows, known_names, trimmed
 from foldwise.reading.sources.source import File, Request
 from foldwise.reading.sources.text_files import TextSource, whole_lines
-from foldwise.runtime.cell_text import TEXT, as_mask
+from foldwise.runtime.cell_text import TEXT, as_mask, as_str
 
 # On a tie the comma loses: it may be a decimal mark.
 DELIMITERS = "\t;|,"
@@ -92,11 +92,15 @@ class Delimited(TextSource):
 
     def _blocks(self) -> Iterator[pd.DataFrame]:
         number, last = 1, self.request.options.last_row
+        # Each block costs something for each column, so a wide table's blocks are longer.
+        size = BLOCK_CHARACTERS * (1 + len(self.header) // 1000)
         with self.open() as stream:
-            while number <= (last or number) and (text := whole_lines(stream, BLOCK_CHARACTERS)):
+            while number <= (last or number) and (text := whole_lines(stream, size)):
                 groups = self._whole_records(text, stream, number)
-                frames = [self._at_width(cells, places + number) for places, cells in groups]
-                frames = [frame for frame in frames if len(frame)] or frames[:1]
+                # A title's group has no row of the table, and need not be made a frame.
+                first = self.grid.header.first_row - number
+                below = [each for each in groups if (each.places >= first).any()] or groups[:1]
+                frames = [self._at_width(cells, places + number) for places, cells in below]
                 yield pd.concat(frames).sort_index() if frames[1:] else frames[0]
                 number += sum(len(group.places) for group in groups)
 
@@ -134,7 +138,7 @@ class Delimited(TextSource):
             self.grid.uneven.update(long)
         blank = pa.repeat(pa.scalar("", TEXT), len(numbers))
         columns = (cells.columns + [blank] * width)[:width] if len(numbers) else [blank] * width
-        arrays = {place: pd.array(column, dtype="str") for place, column in enumerate(columns)}
+        arrays = {place: as_str(column) for place, column in enumerate(columns)}
         return pd.DataFrame(arrays, index=numbers, copy=False)
 
 

@@ -163,9 +163,10 @@ def _cells(frame: pd.DataFrame, at: int) -> dict[int, str]:
 
 
 def _holds_sums(frame: pd.DataFrame, at: int, valued: list[int]) -> bool:
+    frame = frame.iloc[:, valued[:100]]
     row = read_numbers(column_text(frame.iloc[at].astype(object)))
     others = frame.iloc[:-1] if at else frame.iloc[1:]
-    places = [place for place in valued if np.isfinite(row[place]) and row[place]][:20]
+    places = np.flatnonzero(np.isfinite(row) & (row != 0))[:20]
     matches = 0
     for place in places:
         cells = others.iloc[:, place]
