@@ -12,7 +12,7 @@ from foldwise.core.findings import Finding
 from foldwise.core.rows import Fold, Rows, Target
 from foldwise.core.splitter import FEWEST_ROWS, OtherUse, SplitChoice, Splitter, TooFewRows
 from foldwise.reading import TypedTable
-from foldwise.steps.data.choosing import choose_split, naming_columns
+from foldwise.steps.data.choosing import choose_split, naming_columns, other_use, split_findings
 from foldwise.steps.data.columns import Columns
 from foldwise.steps.data.hashing import row_hashes
 from foldwise.steps.data.splitters import splitter_for, stated_choice
@@ -62,17 +62,39 @@ def cut_sides(
     hold_out: bool,
 ) -> Sides:
     """Choose the split, and cut the hold-out on the file's default features."""
-    target, findings = labelled.target, list[Finding]()
-    choice, other_use, plain = stated_choice(problem), None, None
-    if choice is None:
-        plain = labelled.rows(columns.plain, RandomSplitter(problem.id), columns.defaults, findings)
-        choice, other_use = choose_split(problem, columns, target, plain, kept)
-    splitter = splitter_for(choice, problem)
-    if plain is None or choice.kind != "random":
-        columns = columns.without_group(naming_columns(choice, columns), problem.keep)
-        findings.clear()
-        plain = labelled.rows(columns.plain, splitter, columns.defaults, findings)
+    if (choice := stated_choice(problem)) is not None:
+        return _cut(problem, columns, labelled, choice, hold_out)
+    notes: list[Finding] = []
+    rows = labelled.rows(columns.plain, RandomSplitter(problem.id), columns.defaults, notes)
+    choice, second = choose_split(problem, columns, labelled.target, rows, kept)
+    sides = None
+    if choice.kind != "random":
+        try:
+            sides = _cut(problem, columns, labelled, choice, hold_out)
+            sides.splitter.folds(sides.rows, sides.target, problem.folds, problem.seed)
+        except TooFewRows:
+            reason = "Too few groups or times are left for a hold-out of them."
+            sides, choice, second = None, SplitChoice(kind="random", reason=reason), choice
+    sides = sides or _cut(problem, columns, labelled, choice, hold_out, (rows, notes))
+    use = other_use(choice, second, problem) if second else None
+    findings = [*sides.findings, *split_findings(choice, second, use)]
+    return replace(sides, other_use=use, findings=findings)
 
+
+def _cut(
+    problem: Problem,
+    columns: Columns,
+    labelled: Labelled,
+    choice: SplitChoice,
+    hold_out: bool,
+    arranged: tuple[Rows, list[Finding]] | None = None,
+) -> Sides:
+    """`arranged` are the plain table's rows under this split, where they are at hand."""
+    target, splitter = labelled.target, splitter_for(choice, problem)
+    columns = columns.without_group(naming_columns(choice, columns), problem.keep)
+    plain, findings = arranged or (None, [])
+    if plain is None:
+        plain = labelled.rows(columns.plain, splitter, columns.defaults, findings)
     rows = _as_in_use(plain, columns, target)
     features = list(dict.fromkeys([*columns.features, *filter(None, [splitter.row_keys.time])]))
     has_new_repeats = not set(columns.defaults) <= set(features)
@@ -92,7 +114,6 @@ def cut_sides(
         fingerprint=fingerprint_of(plain.take(cut.score), target),
         findings=findings,
         choice=choice,
-        other_use=other_use,
     )
 
 

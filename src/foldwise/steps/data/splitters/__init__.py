@@ -1,12 +1,20 @@
 """The kinds of `Splitter`, one in each file."""
 
 from foldwise.core.splitter import SplitChoice, Splitter
+from foldwise.steps.data.splitters.blocks import BlocksSplitter
+from foldwise.steps.data.splitters.copies import CopiesSplitter
 from foldwise.steps.data.splitters.group import GroupSplitter
 from foldwise.steps.data.splitters.random import RandomSplitter
+from foldwise.steps.data.splitters.runs import RunsSplitter
 from foldwise.steps.data.splitters.time import TimeSplitter
 from foldwise.steps.problem.problem import Problem
 
-GROUPED = {"group": GroupSplitter}
+GROUPED = {
+    "group": GroupSplitter,
+    "copies": CopiesSplitter,
+    "runs": RunsSplitter,
+    "blocks": BlocksSplitter,
+}
 
 
 def stated_choice(problem: Problem) -> SplitChoice | None:

@@ -1,0 +1,131 @@
+"""Near-copies that no column names: rows far closer to each other than to any other row."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from foldwise.core.arrays import Array
+from foldwise.core.splitter import Split
+from foldwise.steps.data.hashing import row_hashes
+from foldwise.steps.data.numbers import as_numbers, some_columns
+from foldwise.steps.data.splitters.group import GroupSplitter
+from foldwise.steps.data.units import linked
+
+SAMPLE_ROWS, CELL_ROWS, PARTITIONS = 1500, 400, 3
+# A set of copies is the same at one distance and at this many times that distance.
+MARGIN = 1.3
+FEWEST_SETS, FEWEST_COPIED, LARGEST_SET = 20, 0.2, 0.05
+
+
+@dataclass(frozen=True)
+class CopiesSplitter(GroupSplitter):
+    @property
+    def split(self) -> Split:
+        holdout = "a fifth of the rows, each with its near-copies"
+        return Split("group", (), self.reason, holdout, "rows that copy no known row", "groups")
+
+    def groups(self, typed: pd.DataFrame, features: list[str]) -> Array:
+        hashes = row_hashes(typed, features)
+        copies = Copies.find(typed, features)
+        if copies is None:
+            return hashes
+        return pd.Series(hashes).groupby(copies.of_all_rows()).transform("min").to_numpy()
+
+
+@dataclass(frozen=True)
+class Copies:
+    """Rows as `points`, copies within `radius`. `labels` part `sample` into `sets` of them."""
+
+    points: Array
+    radius: float
+    sample: Array
+    labels: Array
+    sets: int
+
+    @classmethod
+    def find(cls, typed: pd.DataFrame, features: list[str]) -> Self | None:
+        """Look for copies in one small region of the table; None if it has too few."""
+        points = _points(typed, some_columns(typed, features))
+        sample = _cells(points, SAMPLE_ROWS, 0, only_first=True)[0]
+        sample = sample[np.unique(points[sample], axis=0, return_index=True)[1]]
+        if len(sample) <= 2 * FEWEST_SETS:
+            return None
+        # A column that differs between copies, such as the time of an export, must not part them.
+        near = points[sample]
+        apart = np.median((near - near[_distances(near).argmin(axis=1)]) ** 2, axis=0)
+        differs = apart > 4 * np.median(apart[apart > 0]) if (apart > 0).sum() > 2 else apart < 0
+        found = [cls._in_sample(points, sample)]
+        if differs.any():
+            found.append(cls._in_sample(points[:, ~differs], sample))
+        return max(filter(None, found), key=lambda copies: -copies.labels.max(), default=None)
+
+    @classmethod
+    def _in_sample(cls, points: Array, sample: Array) -> Self | None:
+        """The radius at which most rows lie in small sets that a wider radius does not change."""
+        # Imported late, so that a run with a stated split does not wait for it.
+        from scipy.cluster.hierarchy import fcluster, linkage
+        from scipy.spatial.distance import squareform
+
+        count = len(sample)
+        tree = linkage(squareform(_distances(points[sample]), checks=False), "single")
+        formed, sizes = tree[:, 2], tree[:, 3]
+        merged = np.full(2 * count - 1, np.inf)
+        merged[tree[:, :2].astype(int)] = formed[:, None]
+        radii = np.quantile(formed, np.linspace(0.1, 1, 100))[:, None]
+        are_sets = (formed <= radii) & (merged[count:] > MARGIN * radii)
+        are_sets &= sizes <= LARGEST_SET * count
+        best = int((are_sets @ sizes).argmax())
+        sets, copied = int(are_sets[best].sum()), are_sets[best] @ sizes / count
+        if sets < FEWEST_SETS or copied < FEWEST_COPIED:
+            return None
+        radius = float(radii[best, 0] * MARGIN**0.5)
+        return cls(points, radius, sample, fcluster(tree, radius, "distance"), sets)
+
+    def of_all_rows(self) -> Array:
+        """A label for each row. Large tables are searched in cells, cut in several ways."""
+        first, second = [], []
+        is_small = len(self.points) <= 3 * SAMPLE_ROWS
+        for seed in range(1 if is_small else PARTITIONS):
+            for cell in _cells(self.points, len(self.points) if is_small else CELL_ROWS, seed):
+                pairs = np.nonzero(_distances(self.points[cell]) <= self.radius)
+                first.append(cell)
+                labels = linked(*pairs, len(cell))
+                second.append(cell[np.unique(labels, return_index=True)[1]][labels])
+        return linked(np.concatenate(first), np.concatenate(second), len(self.points))
+
+
+def _points(typed: pd.DataFrame, names: list[str]) -> Array:
+    """Standardised values. A label is a point on a circle, so that no two labels are one."""
+    columns = []
+    for name in names:
+        values = as_numbers(typed[name])
+        if typed[name].dtype.kind in "fM":
+            if spread := np.nanstd(values):
+                columns.append(np.nan_to_num((values - np.nanmean(values)) / spread).clip(-4, 4))
+        else:
+            angle = np.nan_to_num(values, nan=-1).astype(np.float32) * np.pi * (3 - 5**0.5)
+            columns += [np.cos(angle), np.sin(angle)]
+    return np.array(columns or [np.zeros(len(typed))], dtype=np.float32).T
+
+
+def _distances(points: Array) -> Array:
+    """Between all the points; infinite from a point to itself."""
+    points = points - points.mean(axis=0)
+    lengths = (points**2).sum(axis=1)
+    squares = lengths[:, None] - 2 * points @ points.T + lengths
+    np.fill_diagonal(squares, np.inf)
+    return np.asarray(np.sqrt(squares.clip(1e-5)))
+
+
+def _cells(points: Array, most: int, seed: int, only_first: bool = False) -> list[Array]:
+    """The rows, halved along random directions until no cell has more than `most`."""
+    random = np.random.default_rng(seed)
+    cells = [np.arange(len(points))]
+    while len(cells[0]) > most:
+        direction = random.normal(size=points.shape[1]).astype(np.float32)
+        along = points @ direction
+        halves = [np.array_split(c[np.argpartition(along[c], len(c) // 2)], 2) for c in cells]
+        cells = halves[0][:1] if only_first else [half for pair in halves for half in pair]
+    return cells
