@@ -1,6 +1,6 @@
 """The training side of a table: all that steps 3 to 6 may learn from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from foldwise.core.metrics import Metric
@@ -9,6 +9,7 @@ from foldwise.core.rows import Fold, Rows, Target
 from foldwise.core.splitter import Splitter
 from foldwise.runtime.cells import ColumnSpec
 from foldwise.runtime.columnar import Columnar, columnar
+from foldwise.runtime.formulas import Tree
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,9 @@ class Training:
     features: list[str]
     rows: Rows
     folds: list[Fold]
+    # The formulas of --derive, and the features that the model may read only through them.
+    derived: dict[str, Tree] = field(default_factory=dict)
+    only_derived_from: tuple[str, ...] = ()
 
     @cached_property
     def columnar(self) -> Columnar:

@@ -50,8 +50,10 @@ class Columns:
         )
 
 
-def select_columns(read: TypedTable, problem: Problem, compared: list[str], rows: Array) -> Columns:
-    """`compared` are the columns of the rule, and `rows` masks the rows in use."""
+def select_columns(
+    read: TypedTable, problem: Problem, compared: list[str], inputs: list[str], rows: Array
+) -> Columns:
+    """`compared` are the columns of the rule, `inputs` those of --derive; `rows` are in use."""
     compared = [*compared, *filter(None, [problem.time])]
     plain = read.keeping([*compared, *problem.constraints])
     roles = _named({"group": problem.group, "target": problem.target, "identifier": problem.id})
@@ -63,8 +65,9 @@ def select_columns(read: TypedTable, problem: Problem, compared: list[str], rows
             read.keeping(problem.keep), scales | roles, problem.drop, problem.keep, rows
         )
     del excluded[problem.target]
-    table = plain.keeping([*problem.keep, *scales])
-    return Columns(plain, defaults, table, features, [*compared, *scales], excluded, findings)
+    table = plain.keeping([*problem.keep, *scales, *inputs])
+    features, beside = list(dict.fromkeys([*features, *inputs])), [*compared, *scales, *inputs]
+    return Columns(plain, defaults, table, features, beside, excluded, findings)
 
 
 def _named(roles: dict[str, str | None]) -> dict[str, str]:

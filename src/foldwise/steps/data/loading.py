@@ -15,6 +15,7 @@ from foldwise.reading import TypedTable, read_table
 from foldwise.steps.data import options
 from foldwise.steps.data.columns import select_columns
 from foldwise.steps.data.dataset import Dataset
+from foldwise.steps.data.derived import derived_specs, inputs_of, parse_derived, with_derived
 from foldwise.steps.data.expressions import Expression
 from foldwise.steps.data.given_holdout import given_sides
 from foldwise.steps.data.sides import Labelled, cut_sides
@@ -39,20 +40,26 @@ def load_dataset(
     if table is None:
         table = read_table(problem.data, problem, problem.target)
     problem = options.with_column_names(problem, table, options.NAME_FILE_COLUMNS)
-    rule = Expression(problem.rule, table) if problem.rule else None
+    derived = parse_derived(problem, table)
+    rule = Expression(problem.rule, table, derived) if problem.rule else None
     chosen = chosen_rows(table, problem.where)
     labelled, findings = _labelled(table, problem, chosen, hold_out)
     options.check_against_task(problem, labelled.target, rule)
 
-    columns = select_columns(table, problem, rule.columns if rule else [], labelled.in_use)
-    problem = options.with_column_names(problem, columns.table, options.NAME_ANY_COLUMNS)
-    columns = columns.also_reading(problem.fairness)
+    inputs, specs = inputs_of(derived), derived_specs(derived)
+    columns = select_columns(table, problem, rule.columns if rule else [], inputs, labelled.in_use)
+    any_column = replace(columns.table, columns=columns.table.columns | specs)
+    problem = options.with_column_names(problem, any_column, options.NAME_ANY_COLUMNS)
+    columns = columns.also_reading(tuple(name for name in problem.fairness if name not in derived))
     if problem.test is None:
         sides = cut_sides(problem, columns, labelled, kept, hold_out)
     else:
         sides = given_sides(problem, columns, labelled)
     columns, target = sides.columns, sides.target
-    rows, holdout = weighted(sides.rows, problem), weighted(sides.holdout, problem)
+    rows, holdout = (
+        with_derived(weighted(side, problem), derived, problem.fairness)
+        for side in (sides.rows, sides.holdout)
+    )
 
     folds = problem.folds if hold_out else min(problem.folds, len(np.unique(rows.units)))
     training = Training(
@@ -60,8 +67,10 @@ def load_dataset(
         splitter=sides.splitter,
         target=target,
         metric=_metric(problem, target, rows, holdout),
-        columns=columns.table.columns,
-        features=columns.features,
+        columns=columns.table.columns | specs,
+        features=list(dict.fromkeys([*columns.features, *inputs])),
+        derived={name: formula.tree for name, formula in derived.items()},
+        only_derived_from=tuple(name for name in inputs if name in columns.excluded),
         rows=rows,
         folds=sides.splitter.folds(rows, target, max(folds, 2), problem.seed),
     )
@@ -73,7 +82,7 @@ def load_dataset(
         holdout=holdout,
         split_choice=sides.choice,
         other_use=sides.other_use,
-        excluded=columns.excluded,
+        excluded={name: why for name, why in columns.excluded.items() if name not in inputs},
         findings=[*read, *findings, *columns.findings, *sides.findings],
         layout=table.layout,
         rows_read=len(table.typed),

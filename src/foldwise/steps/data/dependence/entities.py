@@ -78,8 +78,20 @@ def candidate_entities(sampler: Sampler) -> list[Entities]:
     if not any(each.own_the_target for each in found) and (profile := _profile(sampler, names)):
         found.append(profile)
     found.sort(key=lambda each: (-_likeness(each), *_plainness(each)))
+    if found:
+        found[0] = _sharpened(sampler, found[0])
     # Columns that make as many groups mostly make the same ones.
     return [next(e for e in found if e.count == n) for n in dict.fromkeys(e.count for e in found)]
+
+
+def _sharpened(sampler: Sampler, entities: Entities) -> Entities:
+    """Entities that share a measurement by chance are told apart by a second one."""
+    is_measured = len(entities.by) == 1 and not (entities.is_label or entities.are_runs)
+    if not (is_measured and entities.traits) or entities.own_the_target:
+        return entities
+    second = max(sorted(entities.traits), key=lambda name: sampler.codes(name).max())
+    pair = _describe_pair(sampler, *entities.by, second)
+    return replace(pair, stands_out=True) if pair and pair.own_the_target else entities
 
 
 def _likeness(entities: Entities) -> float:
@@ -115,9 +127,8 @@ def _counters(sampler: Sampler) -> Iterator[str]:
     ordered = [name for name in table if table[name].dtype.kind in "fM"]
     for name in some_columns(table, ordered, MOST_KEYS):
         values = sampler.numbers(name)[:GLANCE_ROWS]
-        if is_discrete(table[name]) or table[name].dtype.kind == "M":
-            if counts_runs(values):
-                yield name
+        if (is_discrete(table[name]) or table[name].dtype.kind == "M") and counts_runs(values):
+            yield name
 
 
 def _pairs(sampler: Sampler, singles: dict[str, Entities | None]) -> Iterator[Entities]:
@@ -132,15 +143,18 @@ def _pairs(sampler: Sampler, singles: dict[str, Entities | None]) -> Iterator[En
         parts = [each for name in (first, second) if (each := singles[name])]
         if any(len(each.traits) + each.are_named > 1 for each in parts):
             continue  # That column names entities by itself.
-        a, b = sampler.codes(first).astype(np.int64), sampler.codes(second)
-        codes = np.where((a < 0) | (b < 0), -1, a * (b.max() + 1) + b)
-        by = tuple(name for name in table if name in (first, second))
-        pair = _describe(sampler, by, codes)
+        pair = _describe_pair(sampler, first, second)
         if pair is None or pair.largest > LARGEST_JOINT_SHARE:
             continue
         has_own_traits = bool(pair.traits.difference(*(each.traits for each in parts)))
         if has_own_traits and pair.alike > max((each.alike for each in parts), default=0) + 0.05:
             yield pair
+
+
+def _describe_pair(sampler: Sampler, first: str, second: str) -> Entities | None:
+    a, b = sampler.codes(first).astype(np.int64), sampler.codes(second)
+    codes = np.where((a < 0) | (b < 0), -1, a * (b.max() + 1) + b)
+    return _describe(sampler, tuple(n for n in sampler.rows.table if n in (first, second)), codes)
 
 
 def _profile(sampler: Sampler, names: list[str]) -> Entities | None:

@@ -16,6 +16,7 @@ from foldwise.steps.data.units import linked
 SAMPLE_ROWS, CELL_ROWS, PARTITIONS = 1500, 400, 3
 # A set of copies is the same at one distance and at this many times that distance.
 MARGIN = 1.3
+FEW_VALUES, FEWEST_AXES = 12, 3
 FEWEST_SETS, FEWEST_COPIED, LARGEST_SET = 20, 0.2, 0.05
 
 
@@ -52,14 +53,8 @@ class Copies:
         sample = sample[np.unique(points[sample], axis=0, return_index=True)[1]]
         if len(sample) <= 2 * FEWEST_SETS:
             return None
-        # A column that differs between copies, such as the time of an export, must not part them.
-        near = points[sample]
-        apart = np.median((near - near[_distances(near).argmin(axis=1)]) ** 2, axis=0)
-        differs = apart > 4 * np.median(apart[apart > 0]) if (apart > 0).sum() > 2 else apart < 0
-        found = [cls._in_sample(points, sample)]
-        if differs.any():
-            found.append(cls._in_sample(points[:, ~differs], sample))
-        return max(filter(None, found), key=lambda copies: -copies.labels.max(), default=None)
+        found = (cls._in_sample(points[:, axes], sample) for axes in _views(points[sample]))
+        return min(filter(None, found), key=lambda copies: copies.labels.max(), default=None)
 
     @classmethod
     def _in_sample(cls, points: Array, sample: Array) -> Self | None:
@@ -108,6 +103,19 @@ def _points(typed: pd.DataFrame, names: list[str]) -> Array:
             angle = np.nan_to_num(values, nan=-1).astype(np.float32) * np.pi * (3 - 5**0.5)
             columns += [np.cos(angle), np.sin(angle)]
     return np.array(columns or [np.zeros(len(typed))], dtype=np.float32).T
+
+
+def _views(points: Array) -> list[Array]:
+    """Masks of axes to compare on. Copies may differ in a label of their export, or in a stamp."""
+    views = [np.ones(points.shape[1], dtype=bool)]
+    measured = np.array([len(np.unique(axis)) > FEW_VALUES for axis in points.T])
+    if FEWEST_AXES <= measured.sum() < len(measured):
+        views.append(measured)
+    some = points[:, views[-1]]
+    apart = np.zeros(len(measured))
+    apart[views[-1]] = ((some - some[_distances(some).argmin(axis=1)]) ** 2).mean(axis=0)
+    steady = views[-1] & (apart <= 3 * np.median(apart[views[-1]]))
+    return views + [steady] * bool(FEWEST_AXES <= steady.sum() < views[-1].sum())
 
 
 def _distances(points: Array) -> Array:
