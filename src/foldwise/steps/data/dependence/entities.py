@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations, compress
+from math import prod
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from foldwise.steps.data.splitters.runs import counts_runs, runs_of
 FEWEST_ENTITIES = 8
 FEWEST_REPEATED, MOSTLY = 0.3, 0.6
 LARGEST_SHARE, LARGEST_JOINT_SHARE = 0.25, 0.05
-MOST_IN_PROFILE = 6
+MOST_IN_PROFILE, SPARSE = 6, 0.3
 MOST_KEYS = 60
 MOST_PAIRED, MOST_PAIRED_IN_LARGE, LARGE = 10, 5, 100_000
 GLANCE_ROWS = 20_000
@@ -180,7 +181,9 @@ def _profile(sampler: Sampler, names: list[str]) -> Entities | None:
             break
         by.append(best)
         within, codes = tried[best]
-    if len(by) < 2 or within > 4 * CONSTANT:
+    # Where most combinations occur, new rows will have known ones.
+    is_sparse = codes.max() < SPARSE * prod(int(sampler.codes(name).max()) + 1 for name in by)
+    if len(by) < 2 or within > 4 * CONSTANT or not is_sparse:
         return None
     every = np.zeros(len(sampler.rows), dtype=np.int64)
     every[sampler.distinct] = codes
@@ -219,7 +222,7 @@ def _describe(
     if others:
         inner, between = _variances(sampler.X(rows, others), groups, is_label or are_runs)
         traits = frozenset(compress(others, (inner < STEADY) & (between > OWN)))
-    stands_out = own > chance or bool(traits)
+    stands_out = own > max(chance, (1 - within) / 2) or bool(traits)
     return Entities(
         by,
         are_runs,

@@ -26,7 +26,7 @@ SLIGHTLY, CLEARLY, MUCH = 1.02, 1.12, 1.3
 # How much more of the target's variance it must leave unexplained.
 NARROW, WIDE = 0.02, 0.08
 # The standard errors that suffice where the groups are plainly entities.
-LIKELY = 2.0
+LIKELY = 1.65
 FEW_ENTITIES, SOME_ENTITIES, MANY_ENTITIES = 20, 60, 150
 
 

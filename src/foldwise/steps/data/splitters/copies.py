@@ -14,10 +14,11 @@ from foldwise.steps.data.splitters.group import GroupSplitter
 from foldwise.steps.data.units import linked
 
 SAMPLE_ROWS, CELL_ROWS, PARTITIONS = 1500, 400, 3
-# A set of copies is the same at one distance and at this many times that distance.
-MARGIN = 1.3
+# A set of copies is the same at one distance and at so many times that distance. The narrower
+# that margin, the larger the share of the rows that must lie in such sets.
+MARGINS = {1.3: 0.5, 2.5: 0.2}
 FEW_VALUES, FEWEST_AXES = 12, 3
-FEWEST_SETS, FEWEST_COPIED, LARGEST_SET = 20, 0.2, 0.05
+FEWEST_SETS, LARGEST_SET = 20, 0.05
 
 
 @dataclass(frozen=True)
@@ -69,14 +70,15 @@ class Copies:
         merged = np.full(2 * count - 1, np.inf)
         merged[tree[:, :2].astype(int)] = formed[:, None]
         radii = np.quantile(formed, np.linspace(0.1, 1, 100))[:, None]
-        are_sets = (formed <= radii) & (merged[count:] > MARGIN * radii)
-        are_sets &= sizes <= LARGEST_SET * count
-        best = int((are_sets @ sizes).argmax())
-        sets, copied = int(are_sets[best].sum()), are_sets[best] @ sizes / count
-        if sets < FEWEST_SETS or copied < FEWEST_COPIED:
-            return None
-        radius = float(radii[best, 0] * MARGIN**0.5)
-        return cls(points, radius, sample, fcluster(tree, radius, "distance"), sets)
+        for margin, fewest_copied in MARGINS.items():
+            are_sets = (formed <= radii) & (merged[count:] > margin * radii)
+            are_sets &= sizes <= LARGEST_SET * count
+            best = int((are_sets @ sizes).argmax())
+            sets = int(are_sets[best].sum())
+            if sets >= FEWEST_SETS and are_sets[best] @ sizes >= fewest_copied * count:
+                radius = float(radii[best, 0] * margin**0.5)
+                return cls(points, radius, sample, _small(fcluster(tree, radius, "distance")), sets)
+        return None
 
     def of_all_rows(self) -> Array:
         """A label for each row. Large tables are searched in cells, cut in several ways."""
@@ -88,7 +90,13 @@ class Copies:
                 first.append(cell)
                 labels = linked(*pairs, len(cell))
                 second.append(cell[np.unique(labels, return_index=True)[1]][labels])
-        return linked(np.concatenate(first), np.concatenate(second), len(self.points))
+        return _small(linked(np.concatenate(first), np.concatenate(second), len(self.points)))
+
+
+def _small(labels: Array) -> Array:
+    """The labels with the large sets broken up: those are crowds, and not copies."""
+    is_crowd = np.bincount(labels)[labels] > LARGEST_SET * len(labels)
+    return pd.factorize(np.where(is_crowd, -1 - np.arange(len(labels)), labels))[0]
 
 
 def _points(typed: pd.DataFrame, names: list[str]) -> Array:
@@ -108,14 +116,18 @@ def _points(typed: pd.DataFrame, names: list[str]) -> Array:
 def _views(points: Array) -> list[Array]:
     """Masks of axes to compare on. Copies may differ in a label of their export, or in a stamp."""
     views = [np.ones(points.shape[1], dtype=bool)]
-    measured = np.array([len(np.unique(axis)) > FEW_VALUES for axis in points.T])
+    values = np.array([len(np.unique(axis)) for axis in points.T])
+    measured = values > FEW_VALUES
     if FEWEST_AXES <= measured.sum() < len(measured):
         views.append(measured)
     some = points[:, views[-1]]
     apart = np.zeros(len(measured))
     apart[views[-1]] = ((some - some[_distances(some).argmin(axis=1)]) ** 2).mean(axis=0)
     steady = views[-1] & (apart <= 3 * np.median(apart[views[-1]]))
-    return views + [steady] * bool(FEWEST_AXES <= steady.sum() < views[-1].sum())
+    if FEWEST_AXES <= steady.sum() < views[-1].sum():
+        views.append(steady)
+    # On a coarse grid, rows are close by chance.
+    return [axes for axes in views if np.log(values[axes]).sum() > 2 * np.log(len(points))]
 
 
 def _distances(points: Array) -> Array:
