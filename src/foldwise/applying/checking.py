@@ -10,14 +10,15 @@ import pandas as pd
 from foldwise.core.findings import Finding
 from foldwise.core.metrics import defined
 from foldwise.core.rows import Target
-from foldwise.core.splitter import TooFewRows
+from foldwise.core.splitter import Split, TooFewRows
 from foldwise.reading import ReadOptions, TypedTable, read_table
+from foldwise.reading.location import Location
 from foldwise.runtime.cells import ColumnSpec
 from foldwise.steps.data.exclusion import usable_columns
-from foldwise.steps.data.loading import chosen_rows, load_dataset
+from foldwise.steps.data.loading import chosen_rows, load_dataset, rows_of
 from foldwise.steps.data.target import infer_target
 from foldwise.steps.preprocessing.diagnostics import diagnose
-from foldwise.steps.preprocessing.validation import enforce_constraints
+from foldwise.steps.preprocessing.validation import validate_table
 from foldwise.steps.problem.problem import Problem
 
 
@@ -33,11 +34,14 @@ class Checked:
     excluded: dict[str, str]
     findings: list[Finding] = field(default_factory=list)
     target: Target | None = None
+    split: Split | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """What `foldwise check --json` prints."""
         values = asdict(self)
-        del values["target"]
+        del values["target"], values["split"]
+        if self.split:
+            values["split"] = self.split.to_dict()
         if target := self.target:
             positive = None if target.positive is None else target.classes[target.positive]
             values |= {"target": target.name, "task": target.task, "task_reason": target.reason}
@@ -46,26 +50,33 @@ class Checked:
 
 
 def check_table(
-    source: Path | pd.DataFrame,
+    source: Location,
     options: ReadOptions,
     drop: Collection[str] = (),
     keep: Collection[str] = (),
+    suite: Path | None = None,
+    data_docs: Path | None = None,
+    save_suite: Path | None = None,
 ) -> Checked:
-    """Describe a table that has no target."""
-    return _described(read_table(source, options), {}, drop, keep)
+    """Describe a table that has no target, and hold it to the `suite`."""
+    table = read_table(source, options)
+    checked = _described(table, {}, drop, keep)
+    validate_table(table, checked.features, {}, suite, data_docs, save_suite)
+    return checked
 
 
-def check_problem(problem: Problem) -> Checked:
-    """Describe the problem's table, enforce its constraints and look for leaks."""
+def check_problem(
+    problem: Problem, data_docs: Path | None = None, save_suite: Path | None = None
+) -> Checked:
+    """Describe the problem's table, validate it, choose the split and look for leaks."""
     table = read_table(problem.data, problem, problem.target)
     name = table.column(problem.target)
     checked = _described(table, {name: "target"}, problem.drop, problem.keep)
     checked.excluded.pop(name)
     chosen = chosen_rows(table, problem.where)
-    constraints = {table.column(column): rule for column, rule in problem.constraints.items()}
-    constrained = table.keeping(list(constraints))
-    enforce_constraints(
-        constrained.typed.loc[chosen, list(constraints)], constrained.columns, constraints
+    rows = table if problem.where is None else rows_of(table, chosen)
+    validate_table(
+        rows, checked.features, problem.constraints, problem.suite, data_docs, save_suite
     )
     obstacle = "No column is left to predict from."
     if checked.features:
@@ -80,6 +91,7 @@ def check_problem(problem: Problem) -> Checked:
                 excluded=dataset.excluded,
                 findings=dataset.findings + diagnose(dataset.training),
                 target=dataset.training.target,
+                split=dataset.training.splitter.split,
             )
     findings = [*checked.findings, Finding("cannot_train", "blocker", obstacle)]
     if table.typed[name][chosen].nunique() < 2:

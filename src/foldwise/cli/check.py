@@ -1,6 +1,7 @@
-"""`foldwise check`: read, type and validate a table. It trains nothing and writes nothing."""
+"""`foldwise check`: read, type and validate a table. It trains no model."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from foldwise.cli.outcome import Outcome
@@ -17,12 +18,21 @@ from foldwise.core.errors import InputError, listed
 if TYPE_CHECKING:
     from foldwise.applying.checking import Checked
 
-NEED_NO_TARGET = ("drop", "keep")
+NEED_NO_TARGET = ("drop", "keep", "suite")
 MOST_COLUMNS_SHOWN = 200
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_problem_arguments(parser)
+    parser.add_argument(
+        "--data-docs", type=Path, metavar="DIR", help="build Great Expectations' Data Docs there"
+    )
+    parser.add_argument(
+        "--save-suite",
+        type=Path,
+        metavar="FILE",
+        help="write the derived suite as JSON, to edit and pass to --suite",
+    )
 
 
 def execute(options: Namespace) -> Outcome:
@@ -35,11 +45,12 @@ def _checked(options: Namespace) -> "Checked":
     from foldwise.reading import ReadOptions
 
     given = problem_values(options)
+    files = {"data_docs": options.data_docs, "save_suite": options.save_suite}
     if is_problem_file(options.data) or "target" in given:
-        return check_problem(problem_from(options))
+        return check_problem(problem_from(options), **files)
     if stranded := [f"--{name.replace('_', '-')}" for name in given if name not in NEED_NO_TARGET]:
         raise InputError(f"Without a target, {listed(stranded)} cannot apply.", "Add --target COL.")
-    return check_table(options.data, ReadOptions(**reading_values(options)), **given)
+    return check_table(options.data, ReadOptions(**reading_values(options)), **given, **files)
 
 
 def _text(checked: "Checked") -> str:
@@ -61,6 +72,10 @@ def _text(checked: "Checked") -> str:
         if target.classes:
             positive = f"; positive: {target.classes[target.positive or 0]}"
             lines.append(f"Classes: {listed(target.classes)}{positive * (target.task == 'binary')}")
+    if split := checked.split:
+        lines.append(f"Split: {split.kind}; the hold-out is {split.holdout}.")
+        if not {"split_inferred", "two_uses"} & {finding.code for finding in checked.findings}:
+            lines.append(split.reason)
     return "\n".join([*lines, "", *(finding_lines(checked.findings) or ["No findings."])])
 
 

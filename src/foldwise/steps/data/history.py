@@ -68,7 +68,7 @@ class History:
 
     @cached_property
     def _times(self) -> Array:
-        return self.rows.table[self.time].to_numpy()
+        return np.asarray(self.rows.table[self.time])
 
     def _error(self, keys: Array) -> float:
         """How far each target is from the one before it under the same key."""
@@ -146,4 +146,4 @@ def _previous(keys: Array, times: Array, y: Array) -> Array:
     rows = pd.DataFrame({"key": keys, "time": times, "y": y.astype(float)})
     rows["y"] = rows.groupby("key", sort=False)["y"].shift()
     first = rows.groupby(["key", "time"], sort=False)["y"].transform("first", skipna=False)
-    return first.to_numpy()
+    return np.asarray(first)

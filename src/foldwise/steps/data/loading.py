@@ -89,7 +89,7 @@ def load_dataset(
         fingerprint=columns.plain.keeping(problem.keep).fingerprint,
         holdout_fingerprint=sides.fingerprint,
         constrained=columns.plain.typed.loc[chosen, list(problem.constraints)],
-        checked=_rows_of(table, chosen) if problem.suite else None,
+        checked=rows_of(table, chosen) if problem.suite else None,
         rule=rule,
     )
 
@@ -134,5 +134,5 @@ def _metric(problem: Problem, target: Target, rows: Rows, holdout: Rows) -> Metr
     return metric
 
 
-def _rows_of(table: TypedTable, mask: Array) -> TypedTable:
+def rows_of(table: TypedTable, mask: Array) -> TypedTable:
     return replace(table, raw=table.raw[mask], typed=table.typed[mask])

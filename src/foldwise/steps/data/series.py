@@ -33,7 +33,7 @@ def is_discrete(cells: pd.Series) -> bool:
     """Whether the column holds labels or whole numbers."""
     if cells.dtype.kind == "f":
         return not (cells.to_numpy()[:MOST_ROWS] % 1 > 0).any()
-    return cells.dtype.kind != "M"
+    return bool(cells.dtype.kind != "M")
 
 
 def is_named_like_entity(name: str) -> bool:

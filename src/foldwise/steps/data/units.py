@@ -80,9 +80,14 @@ def _joined(ties: list[Array], alike: Array) -> Array:
         return scrambled(alike)
     ties = [np.where(tie == 0, alike, tie) for tie in ties]
     rows = np.arange(len(alike))
-    firsts = [pd.Series(rows).groupby(tie, sort=False).transform("min") for tie in [*ties, alike]]
+    firsts = [least_in_each(tie, rows) for tie in [*ties, alike]]
     unit = linked(np.tile(rows, len(firsts)), np.concatenate(firsts), len(rows))
-    return scrambled(pd.Series(ties[0]).groupby(unit).transform("min").to_numpy())
+    return scrambled(least_in_each(unit, ties[0]))
+
+
+def least_in_each(labels: Array, values: Array) -> Array:
+    """For each row, the least of the values under its label."""
+    return np.asarray(pd.Series(values).groupby(labels, sort=False).transform("min"))
 
 
 def linked(first: Array, second: Array, rows: int) -> Array:

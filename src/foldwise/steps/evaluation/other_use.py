@@ -12,7 +12,7 @@ from foldwise.steps.data.dataset import Dataset
 from foldwise.steps.evaluation.intervals import Resampler
 from foldwise.steps.evaluation.predicted import answers_of
 from foldwise.steps.evaluation.rivals import fold_rivals
-from foldwise.steps.selection.ranking import Selection
+from foldwise.steps.selection.leaderboard import Leaderboard
 from foldwise.steps.training.fitting import fit_leading_family
 
 FOLDS = 5
@@ -30,7 +30,7 @@ class OtherUseAnswers:
 
 
 def score_other_use(
-    model: SupervisedModel, dataset: Dataset, selection: Selection
+    model: SupervisedModel, dataset: Dataset, leaderboard: Leaderboard
 ) -> OtherUseAnswers | None:
     """Cross-validate the model's leading family on the training rows, split for the other use."""
     if dataset.other_use is None:
@@ -42,7 +42,9 @@ def score_other_use(
     rows = training.rows
     estimates = np.zeros((len(rows), len(model.classes)) if model.classes else len(rows))
     for fold in training.folds:
-        blend = fit_leading_family(replace(training, rows=rows.take(fold.fit), folds=[]), selection)
+        blend = fit_leading_family(
+            replace(training, rows=rows.take(fold.fit), folds=[]), leaderboard
+        )
         estimates[fold.score] = replace(model, blend=blend).estimates(rows.table.iloc[fold.score])
     positions, rivals = fold_rivals(training)
     scored = rows.take(positions)

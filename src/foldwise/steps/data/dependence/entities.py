@@ -91,7 +91,7 @@ def _sharpened(sampler: Sampler, entities: Entities) -> Entities:
     if not (is_measured and entities.traits) or entities.own_the_target:
         return entities
     second = max(sorted(entities.traits), key=lambda name: sampler.codes(name).max())
-    pair = _describe_pair(sampler, *entities.by, second)
+    pair = _describe_pair(sampler, entities.by[0], second)
     return replace(pair, stands_out=True) if pair and pair.own_the_target else entities
 
 
@@ -120,7 +120,7 @@ def _repeats(sampler: Sampler, name: str) -> bool:
     cells = sampler.rows.table[name]
     seen = min(1.0, GLANCE_ROWS / len(cells))
     cells = (cells if seen == 1 else cells[sampler.draws < seen]).dropna()
-    return cells.dtype.kind != "M" and cells.duplicated().mean() >= seen * FEWEST_REPEATED / 4
+    return bool(cells.dtype.kind != "M" and cells.duplicated().mean() >= seen * FEWEST_REPEATED / 4)
 
 
 def _counters(sampler: Sampler) -> Iterator[str]:
@@ -165,7 +165,7 @@ def _profile(sampler: Sampler, names: list[str]) -> Entities | None:
     """
     if len(sampler.distinct) > LARGE:
         return None
-    Y, by = sampler.Y(sampler.distinct), []
+    Y, by = sampler.Y(sampler.distinct), list[str]()
     codes, within = np.zeros(len(Y), dtype=np.int64), 1.0
     while len(by) < MOST_IN_PROFILE and within > CONSTANT:
         tried = {}

@@ -92,8 +92,11 @@ class _Inference:
         seen = f"The rows of each of the {what} are alike"
         if entities.own_the_target:
             seen = f"'{self.sampler.target.name}' is the same within each of the {what}"
-        kind = "runs" if entities.is_counter else "group"
-        return SplitChoice(kind=kind, by=entities.by, reason=f"{seen}: for new ones {gap}.")
+        return SplitChoice(
+            kind="runs" if entities.is_counter else "group",
+            by=entities.by,
+            reason=f"{seen}: for new ones {gap}.",
+        )
 
     @cached_property
     def copies(self) -> Found | None:
@@ -136,7 +139,8 @@ class _Inference:
 
     def _is_date(self, time: str) -> bool:
         """A few numbered periods, such as the waves of a survey, are repeats of a measurement."""
-        return self.table[time].dtype.kind == "M" or self.table[time].nunique() >= MANY_PERIODS
+        cells = self.table[time]
+        return bool(cells.dtype.kind == "M" or cells.nunique() >= MANY_PERIODS)
 
     def _recur(self, entities: Entities, time: str) -> bool:
         """Whether most of the newest rows are of entities that were seen before."""

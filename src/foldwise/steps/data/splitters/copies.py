@@ -11,7 +11,7 @@ from foldwise.core.splitter import Split
 from foldwise.steps.data.hashing import row_hashes
 from foldwise.steps.data.numbers import as_numbers, some_columns
 from foldwise.steps.data.splitters.group import GroupSplitter
-from foldwise.steps.data.units import linked
+from foldwise.steps.data.units import least_in_each, linked
 
 SAMPLE_ROWS, CELL_ROWS, PARTITIONS = 1500, 400, 3
 # A set of copies is the same at one distance and at so many times that distance. The narrower
@@ -33,7 +33,7 @@ class CopiesSplitter(GroupSplitter):
         copies = Copies.find(typed, features)
         if copies is None:
             return hashes
-        return pd.Series(hashes).groupby(copies.of_all_rows()).transform("min").to_numpy()
+        return least_in_each(copies.of_all_rows(), hashes)
 
 
 @dataclass(frozen=True)
@@ -86,9 +86,9 @@ class Copies:
         is_small = len(self.points) <= 3 * SAMPLE_ROWS
         for seed in range(1 if is_small else PARTITIONS):
             for cell in _cells(self.points, len(self.points) if is_small else CELL_ROWS, seed):
-                pairs = np.nonzero(_distances(self.points[cell]) <= self.radius)
+                ones, others = np.nonzero(_distances(self.points[cell]) <= self.radius)
                 first.append(cell)
-                labels = linked(*pairs, len(cell))
+                labels = linked(ones, others, len(cell))
                 second.append(cell[np.unique(labels, return_index=True)[1]][labels])
         return _small(linked(np.concatenate(first), np.concatenate(second), len(self.points)))
 
@@ -96,7 +96,7 @@ class Copies:
 def _small(labels: Array) -> Array:
     """The labels with the large sets broken up: those are crowds, and not copies."""
     is_crowd = np.bincount(labels)[labels] > LARGEST_SET * len(labels)
-    return pd.factorize(np.where(is_crowd, -1 - np.arange(len(labels)), labels))[0]
+    return np.asarray(pd.factorize(np.where(is_crowd, -1 - np.arange(len(labels)), labels))[0])
 
 
 def _points(typed: pd.DataFrame, names: list[str]) -> Array:
@@ -108,7 +108,7 @@ def _points(typed: pd.DataFrame, names: list[str]) -> Array:
             if spread := np.nanstd(values):
                 columns.append(np.nan_to_num((values - np.nanmean(values)) / spread).clip(-4, 4))
         else:
-            angle = np.nan_to_num(values, nan=-1).astype(np.float32) * np.pi * (3 - 5**0.5)
+            angle = np.where(np.isnan(values), -1, values).astype(np.float32) * np.pi * (3 - 5**0.5)
             columns += [np.cos(angle), np.sin(angle)]
     return np.array(columns or [np.zeros(len(typed))], dtype=np.float32).T
 

@@ -10,6 +10,7 @@ from foldwise.core.splitter import RowKeys, Split
 from foldwise.steps.data.hashing import row_hashes
 from foldwise.steps.data.numbers import as_numbers
 from foldwise.steps.data.splitters.group import GroupSplitter
+from foldwise.steps.data.units import least_in_each
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class RunsSplitter(GroupSplitter):
 
     def groups(self, typed: pd.DataFrame, features: list[str]) -> Array:
         runs = runs_of(as_numbers(typed[self.by[0]]))
-        return pd.Series(row_hashes(typed, features)).groupby(runs).transform("min").to_numpy()
+        return least_in_each(runs, row_hashes(typed, features))
 
 
 def runs_of(counter: Array) -> Array:
