@@ -13,27 +13,43 @@ from numpy.typing import NDArray
 from foldwise.runtime.cells import ColumnSpec
 
 FEW_ROWS = 32
+MOST_CACHED_BYTES = 300_000_000
 MOST_PAIRED_DATES = 4
 SECONDS_A_DAY = 86_400
 T = TypeVar("T")
 
 
 class Cache:
-    """Work that several encoders need, done by the first thread to ask. It is never pickled."""
+    """Work that several encoders need, done by the first thread to ask. It is never pickled.
+
+    Of the results that are arrays, or tuples with arrays, the oldest go as they outgrow the bound.
+    """
 
     def __init__(self) -> None:
         self._values: dict[Hashable, Any] = {}
+        self._sizes: dict[Hashable, int] = {}
         self._locks: dict[Hashable, Lock] = {}
+        self._writing = Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Cache, ()
 
     def get(self, key: Hashable, compute: Callable[[], T]) -> T:
         with self._locks.setdefault(key, Lock()):
-            if key not in self._values:
-                self._values[key] = compute()
-        value: T = self._values[key]
-        return value
+            value: T | None = self._values.get(key)
+            if value is None:
+                self._keep(key, value := compute())
+            return value
+
+    def _keep(self, key: Hashable, value: Any) -> None:
+        parts = value if isinstance(value, tuple) else [value]
+        with self._writing:
+            self._values[key] = value
+            if size := sum(getattr(part, "nbytes", 0) for part in parts):
+                self._sizes[key] = size
+            while sum(self._sizes.values()) > max(MOST_CACHED_BYTES, size):
+                oldest = next(iter(self._sizes))
+                del self._sizes[oldest], self._values[oldest]
 
 
 @dataclass(frozen=True)

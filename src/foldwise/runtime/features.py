@@ -19,6 +19,7 @@ from foldwise.runtime.encoders.indicators import Indicators
 from foldwise.runtime.encoders.numbers import Numbers
 from foldwise.runtime.encoders.target_means import TargetMeans
 from foldwise.runtime.encoders.words import Words
+from foldwise.runtime.ngrams import LONGEST_TEXT
 
 QUANTILES = 33
 ROWS_FOR_QUANTILES = 20_000
@@ -61,6 +62,7 @@ class Encoder:
     monotone: tuple[tuple[str, int], ...] = ()
     hidden: tuple[str, ...] = ()
     named: bool = False
+    longest_text: int = LONGEST_TEXT
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Also converts an encoder of format 1."""
@@ -153,7 +155,11 @@ class Encoder:
             Numbers(),
             TargetMeans(min(self.means_from, share)),
             Indicators(list(range(len(rows.labelled))), min(self.indicators, share)),
-            *(Words(j, min(self.words, share)) for j, n in enumerate(rows.labelled) if n in texts),
+            *(
+                Words(j, min(self.words, share), self.longest_text)
+                for j, n in enumerate(rows.labelled)
+                if n in texts
+            ),
             *map(copy, self.further),
         ]
 

@@ -59,7 +59,7 @@ class Ngrams:
     shifts: NDArray[Any]
 
 
-def tokens_of(rows: Columnar, column: int, longest: int = LONGEST_TEXT) -> Tokens:
+def tokens_of(rows: Columnar, column: int, longest: int) -> Tokens:
     def tokenised() -> Tokens:
         vocabulary: dict[str, int] = defaultdict(count().__next__)
         ids, ends = array("i"), [0]
@@ -72,16 +72,17 @@ def tokens_of(rows: Columnar, column: int, longest: int = LONGEST_TEXT) -> Token
     return rows.cache.get(("tokens", column, longest), tokenised)
 
 
-def ngrams_of(rows: Columnar, columns: list[int]) -> Ngrams:
-    return rows.cache.get(("n-grams", *columns), lambda: _ngrams(rows, columns))
+def ngrams_of(rows: Columnar, columns: list[int], longest: int = LONGEST_TEXT) -> Ngrams:
+    """Of the first `longest` characters of each value."""
+    return rows.cache.get(("n-grams", longest, *columns), lambda: _ngrams(rows, columns, longest))
 
 
 def _in_pairs(run: re.Match[str]) -> str:
     return f" {' '.join(map(str.__add__, run[0], run[0][1:]))} "
 
 
-def _ngrams(rows: Columnar, columns: list[int]) -> Ngrams:
-    parts = [tokens_of(rows, column) for column in columns]
+def _ngrams(rows: Columnar, columns: list[int], longest: int) -> Ngrams:
+    parts = [tokens_of(rows, column, longest) for column in columns]
     sizes = np.array([[len(part.vocabulary), len(part.ends) - 1] for part in parts])
     first_token, first_value = (sizes.cumsum(axis=0) - sizes).T
     ids = np.concatenate([p.ids + int(first) for p, first in zip(parts, first_token, strict=True)])

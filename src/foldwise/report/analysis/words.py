@@ -46,7 +46,7 @@ def telling_words(
     rows = columnar(typed[:: -(-len(typed) // MOST_ROWS)], encoders[0].columns)
     # Fits on different folds may know different classes, so one of them speaks for all.
     part, found = parts[-1], []
-    ngrams = ngrams_of(rows, part.columns)
+    ngrams = ngrams_of(rows, part.columns, part.longest)
     is_word = np.array([token.isalnum() for token in ngrams.vocabulary], dtype=bool)
     for column, shift in zip(part.columns, ngrams.shifts, strict=True):
         counts, effects = part.weights.effects(ngrams, rows.codes[:, column] + shift)

@@ -8,7 +8,7 @@ import numpy as np
 from foldwise.runtime.columnar import Columnar, find
 from foldwise.runtime.costs import Work
 from foldwise.runtime.encoders.base import INNER_FOLDS, ColumnEncoder, Feature, Matrix, Targets
-from foldwise.runtime.ngrams import Ngrams, ngrams_of
+from foldwise.runtime.ngrams import LONGEST_TEXT, Ngrams, ngrams_of
 from foldwise.runtime.tfidf import TfIdf, controls_of, cross_fitted_ridge
 
 MOST_CLASSES, MOST_CLASSES_FOR_BAYES = 50, 10
@@ -55,6 +55,7 @@ class TextScores(ColumnEncoder):
     """
 
     columns: list[int]
+    longest: int = LONGEST_TEXT
 
     def fit_transform(self, rows: Columnar, targets: Targets) -> tuple[Matrix, list[Feature]]:
         centred, self.outcomes = _outcomes(targets)
@@ -65,7 +66,8 @@ class TextScores(ColumnEncoder):
             seen.update(np.ascontiguousarray(part).data)
         # The encoders of one fold share one fit, which is then also stored and run once.
         self.weights, matrix = rows.cache.get(
-            ("text", seen.digest(), *self.columns), lambda: self._fitted(rows, targets, centred)
+            ("text", seen.digest(), self.longest, *self.columns),
+            lambda: self._fitted(rows, targets, centred),
         )
         names = [rows.labelled[column] for column in self.columns]
         kinds = _score_names(self.outcomes)
@@ -81,7 +83,7 @@ class TextScores(ColumnEncoder):
         return Work({"predict.input": 200 * len(self.columns)})
 
     def _scored(self, weights: NgramWeights, rows: Columnar) -> Matrix:
-        ngrams = ngrams_of(rows, self.columns)
+        ngrams = ngrams_of(rows, self.columns, self.longest)
         scores = rows.cache.get(weights, lambda: weights.scores(ngrams))
         found = scores[rows.codes[:, self.columns] + ngrams.shifts]
         return np.asarray(found.reshape(len(rows), len(self.columns) * scores.shape[1]))
@@ -89,7 +91,7 @@ class TextScores(ColumnEncoder):
     def _fitted(
         self, rows: Columnar, targets: Targets, centred: Matrix
     ) -> tuple[NgramWeights, Matrix]:
-        ngrams, outcomes = ngrams_of(rows, self.columns), centred.shape[1]
+        ngrams, outcomes = ngrams_of(rows, self.columns, self.longest), centred.shape[1]
         values = rows.codes[:, self.columns] + ngrams.shifts
         tokens = np.diff(ngrams.tokens.indptr)[values].sum() + 10 * len(rows)
         # Whole units are drawn, so that a row which is only scored shares no target with the fit.
