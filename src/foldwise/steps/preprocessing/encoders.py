@@ -8,12 +8,17 @@ import numpy as np
 from foldwise.core.training import Training
 from foldwise.runtime.encoders.base import ColumnEncoder
 from foldwise.runtime.encoders.codes import Codes
+from foldwise.runtime.encoders.derived import Derived
 from foldwise.runtime.encoders.generated import Generated
 from foldwise.runtime.encoders.text import TextScores
 from foldwise.runtime.features import Encoder
+from foldwise.runtime.ngrams import LONGEST_TEXT
 from foldwise.runtime.typed_table import TableEncoder
+from foldwise.steps.preprocessing.directions import directions_of
 
 MOST_TEXT_COLUMNS = 8
+# In all the training rows together. Beyond it, only the start of each text is read.
+MOST_CHARACTERS = 60_000_000
 # A category of words is read as text too, if this share of its rows has a level of few rows.
 RARE_SHARE, FEW_ROWS, FEWEST_LEVELS = 0.02, 10, 32
 
@@ -23,39 +28,54 @@ def default_encoders(training: Training) -> dict[str, Encoder]:
 
     "generated" is there only with several columns, and "text" only with text.
     """
-    target, options = training.target, training.options
+    target, directions = training.target, directions_of(training)
     shares = tuple(f"share of {target.name} = {label}" for label in target.classes)
-    monotone = dict.fromkeys(options.increasing, 1) | dict.fromkeys(options.decreasing, -1)
+    derived = (Derived(training.derived, directions.bounds),) if training.derived else ()
+    texts = _text_columns(training, directions.hidden)
+    longest = _longest_text(training, texts)
     linear = Encoder(
         [training.columns[name] for name in training.features],
         task=target.task,
+        further=derived,
+        longest_text=longest,
         target_names=shares or (f"mean of {target.name}",),
         positive=target.positive,
-        monotone=tuple(monotone.items()),
+        monotone=tuple(directions.signs.items()),
+        hidden=tuple(directions.hidden),
     )
-    texts = _text_columns(training)
-    text: tuple[ColumnEncoder, ...] = (TextScores(texts),) if texts else ()
+    common: tuple[ColumnEncoder, ...] = (*derived, TextScores(texts, longest)) if texts else derived
     # Trees can cut out single values by themselves, so they get only the clearest codes.
-    forest = replace(linear, indicators=8, means_from=4, further=(*text, Codes(10)))
+    forest = replace(linear, indicators=8, means_from=4, further=(*common, Codes(10)))
     encoders = {
         "linear": linear,
-        "smooth": replace(linear, view="smooth", further=(*text, Codes())),
+        "smooth": replace(linear, view="smooth", further=(*common, Codes())),
         "trees": replace(forest, view="trees"),
         "forest": forest,
-        "table": TableEncoder(linear.columns),
+        "table": TableEncoder(linear.columns, further=derived, hidden=linear.hidden),
     }
-    if len(training.features) - len(monotone) > 1:
-        generated = Generated(spared=tuple(monotone))
-        encoders["generated"] = replace(forest, view="trees", further=(*text, generated))
-    if text:
-        encoders["text"] = replace(linear, further=text)
+    if len(set(training.features) - {*directions.signs, *directions.hidden}) > 1:
+        generated = Generated(spared=tuple(directions.signs))
+        encoders["generated"] = replace(forest, view="trees", further=(*common, generated))
+    if texts:
+        encoders["text"] = replace(linear, further=common)
     return encoders
 
 
-def _text_columns(training: Training) -> list[int]:
+def _longest_text(training: Training, columns: list[int]) -> int:
+    each = map(training.columnar.levels, columns)
+    lengths = [np.fromiter(map(len, values), int)[codes] for values, codes in each]
+    longest = LONGEST_TEXT
+    while sum(np.minimum(column, longest).sum() for column in lengths) > MOST_CHARACTERS:
+        longest = int(0.8 * longest)
+    return longest
+
+
+def _text_columns(training: Training, hidden: list[str]) -> list[int]:
     """Positions among the labelled columns: those with the most text in their distinct values."""
     rows, sizes = training.columnar, {}
     for column, name in enumerate(rows.labelled):
+        if name in hidden:
+            continue
         values, codes = rows.levels(column)
         counts = np.bincount(codes)
         is_dirty = len(values) > FEWEST_LEVELS and np.mean(counts[codes] < FEW_ROWS) > RARE_SHARE
