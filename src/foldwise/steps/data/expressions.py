@@ -13,7 +13,7 @@ from foldwise.core.arrays import Array
 from foldwise.core.errors import InputError, unknown_name
 from foldwise.reading import TypedTable
 from foldwise.runtime.cell_text import fold
-from foldwise.runtime.cells import typed_rows
+from foldwise.runtime.cells import typed_cells
 from foldwise.runtime.columnar import SECONDS_A_DAY
 from foldwise.runtime.formulas import Tree, columns_of, evaluate
 
@@ -234,7 +234,7 @@ class _Parser:
         ):
             return self._term(node)
         written, spec = str(given), self.table.columns[name]
-        (value,) = _cells(typed_rows(pd.DataFrame({name: [written]}), [spec])[name]).tolist()
+        (value,) = _cells(pd.Series(typed_cells([written], spec))).tolist()
         if not is_text and np.isnan(value):
             raise self.fault(f"'{written}' is neither a column nor a value that '{name}' can hold")
         if is_text and not is_equality and not isinstance(given, str):
