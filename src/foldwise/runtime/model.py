@@ -29,7 +29,7 @@ class Model(ABC):
         return self.predict_typed(typed_rows(raw, self.columns))
 
     def packages(self) -> set[str]:
-        """The top-level packages that the model's estimators come from."""
+        """The top-level packages that the model's estimators and encoders need."""
         return set()
 
     def parts(self) -> dict[str, Any]:
@@ -79,7 +79,8 @@ class SupervisedModel(Model):
         return added
 
     def packages(self) -> set[str]:
-        return self.blend.packages()
+        parts = (part for member in self.blend.members for part in member.encoder.parts_)
+        return self.blend.packages().union(*(part.packages for part in parts))
 
     @cached_property
     def _labels(self) -> NDArray[Any]:

@@ -62,6 +62,8 @@ class ColumnEncoder(ABC):
     gives_measures: ClassVar[bool] = True
     # Whether it may learn from columns that are otherwise hidden from the model.
     reads_hidden: ClassVar[bool] = False
+    # What it imports to predict, beyond what every model needs.
+    packages: ClassVar[frozenset[str]] = frozenset()
 
     @abstractmethod
     def fit_transform(self, rows: Columnar, targets: Targets) -> tuple[Matrix, list[Feature]]:

@@ -58,7 +58,7 @@ class TextScores(ColumnEncoder):
     longest: int = LONGEST_TEXT
 
     def fit_transform(self, rows: Columnar, targets: Targets) -> tuple[Matrix, list[Feature]]:
-        centred, self.outcomes = _outcomes(targets)
+        centred, self.outcomes = text_outcomes(targets)
         if not self.outcomes:
             return centred, []
         seen = blake2b(np.ascontiguousarray(rows.codes).data)
@@ -77,7 +77,7 @@ class TextScores(ColumnEncoder):
         return self._scored(self.weights, rows)
 
     def planned_width(self, rows: Columnar, targets: Targets) -> int:
-        return len(self.columns) * len(_score_names(_outcomes(targets)[1]))
+        return len(self.columns) * len(_score_names(text_outcomes(targets)[1]))
 
     def row_work(self) -> Work:
         return Work({"predict.input": 200 * len(self.columns)})
@@ -127,7 +127,7 @@ def _score_names(outcomes: list[str]) -> list[str]:
     return names + [f"text component {j + 1}" for j in range(COMPONENTS)]
 
 
-def _outcomes(targets: Targets) -> tuple[Matrix, list[str]]:
+def text_outcomes(targets: Targets) -> tuple[Matrix, list[str]]:
     """Every class, and of a skewed, positive target its logarithm too: words often multiply it."""
     y = targets.y
     if targets.classes:
