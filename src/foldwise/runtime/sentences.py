@@ -25,7 +25,7 @@ class SentenceModel:
 
     def __init__(self, source: str) -> None:
         import onnxruntime
-        from tokenizers import Tokenizer
+        from tokenizers import Tokenizer, Truncation
 
         graph, tokenizer = (_file(source, name) for name in FILES)
         self.digest = hashlib.sha256(graph.read_bytes() + tokenizer.read_bytes()).hexdigest()
@@ -34,7 +34,9 @@ class SentenceModel:
         options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self._inputs = [each.name for each in self._session.get_inputs()]
-        self._tokenizer = Tokenizer.from_file(str(tokenizer))
+        settings = Tokenizer.from_file(str(tokenizer))
+        settings.padding, settings.truncation = None, Truncation(MOST_TOKENS)
+        self._tokenizer = settings.compile()
         self._vector = lru_cache(REMEMBERED_TEXTS)(self._embedded)
         self._working = Lock()
 
@@ -47,9 +49,7 @@ class SentenceModel:
 
     def _embedded(self, text: str) -> NDArray[np.float32]:
         # Texts go one by one, so that no other row's length can change a digit.
-        encoding = self._tokenizer.encode(text)
-        ids = np.array(encoding.ids, np.int64)[np.array(encoding.attention_mask) == 1]
-        ids = ids[None, :MOST_TOKENS]
+        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
         mean = self._session.run(None, {name: given[name] for name in self._inputs})[0][0].mean(0)
         return np.asarray(mean / np.linalg.norm(mean))

@@ -2,17 +2,20 @@
 
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
+from foldwise.core.errors import InputError
 from foldwise.core.training import Training
-from foldwise.runtime.encoders.base import ColumnEncoder
 from foldwise.runtime.encoders.codes import Codes
 from foldwise.runtime.encoders.derived import Derived
+from foldwise.runtime.encoders.embeddings import Embeddings
 from foldwise.runtime.encoders.generated import Generated
 from foldwise.runtime.encoders.text import TextScores
 from foldwise.runtime.features import Encoder
 from foldwise.runtime.ngrams import LONGEST_TEXT
+from foldwise.runtime.sentences import FILES, sentence_model
 from foldwise.runtime.typed_table import TableEncoder
 from foldwise.steps.preprocessing.directions import directions_of
 
@@ -43,7 +46,8 @@ def default_encoders(training: Training) -> dict[str, Encoder]:
         monotone=tuple(directions.signs.items()),
         hidden=tuple(directions.hidden),
     )
-    common: tuple[ColumnEncoder, ...] = (*derived, TextScores(texts, longest)) if texts else derived
+    of_text = [TextScores(texts, longest)] if texts else []
+    common = (*derived, *of_text, *_embeddings(training.options.embeddings, texts))
     # Trees can cut out single values by themselves, so they get only the clearest codes.
     forest = replace(linear, indicators=8, means_from=4, further=(*common, Codes(10)))
     encoders = {
@@ -59,6 +63,28 @@ def default_encoders(training: Training) -> dict[str, Encoder]:
     if texts:
         encoders["text"] = replace(linear, further=common)
     return encoders
+
+
+def _embeddings(source: str | None, columns: list[int]) -> list[Embeddings]:
+    if source is None:
+        return []
+    if not columns:
+        raise InputError(
+            "--embeddings needs a column of text, and the features have none.",
+            "Leave it out, or mark a column as text with --type.",
+        )
+    source = str(Path(source).resolve()) if Path(source).is_dir() else source
+    try:
+        digest = sentence_model(source).digest
+    except ImportError as error:
+        hint = "Install it: pip install 'foldwise[embeddings]'"
+        raise InputError(f"--embeddings needs the package {error.name}.", hint) from None
+    except Exception as error:  # noqa: BLE001 - three libraries, each with errors of its own
+        raise InputError(
+            f"The sentence model '{source}' cannot be loaded: {' '.join(str(error).split())[:300]}",
+            f"Give a folder, or a name on the Hugging Face Hub, that holds {' and '.join(FILES)}.",
+        ) from error
+    return [Embeddings(column, source, digest) for column in columns]
 
 
 def _longest_text(training: Training, columns: list[int]) -> int:
