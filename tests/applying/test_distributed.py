@@ -57,7 +57,7 @@ def folder(tmp_path_factory):
     table.loc[[10, 4000], "size"] = 99
     table["age"] += 5
     table.to_parquet(
-        folder, partition_cols=["colour"], max_rows_per_file=ROWS, max_rows_per_group=ROWS
+        folder, partition_cols=["colour"], max_rows_per_file=ROWS, row_group_size=ROWS
     )
     return folder
 
