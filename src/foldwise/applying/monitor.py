@@ -24,23 +24,20 @@ class Monitor:
         self.rows = 0
         self.drift, self._gross = DriftCheck(reference), GrossCheck(reference)
         self._suite = SuiteCheck(suite)
-        self._blank = [spec.name for spec in model.columns]
+        self._needed = model.columns
         self._exposure = model.blend.exposure if isinstance(model, SupervisedModel) else None
         self._unexposed = 0
 
     def add(self, typed: pd.DataFrame, raw: pd.DataFrame) -> None:
         self.rows += len(typed)
-        columns = dict(typed.items())
-        self._blank = [name for name in self._blank if pd.isna(columns[name].array).all()]
         if self._exposure:
-            self._unexposed += int((~(columns[self._exposure] >= 0)).sum())
+            self._unexposed += int((~(typed[self._exposure] >= 0)).sum())
         self._suite.add(typed, raw)
         self.drift.add(typed)
         self._gross.add(typed)
 
     def merge(self, later: Self) -> None:
         self.rows += later.rows
-        self._blank = [name for name in self._blank if name in later._blank]
         self._unexposed += later._unexposed
         self._suite.merge(later._suite)
         self.drift.merge(later.drift)
@@ -48,7 +45,8 @@ class Monitor:
 
     def findings(self, accepted: Collection[str] = ()) -> list[Finding]:
         """`accepted` names the columns whose gross changes are meant."""
-        findings, blank = [], self._blank
+        findings = []
+        blank = [spec.name for spec in self._needed if spec.name not in self._suite.filled]
         if self.rows == 0:
             findings.append(Finding("no_rows", "warning", "There are no rows to predict."))
         elif blank:

@@ -1,5 +1,6 @@
 """`foldwise predict`: apply a model to new rows."""
 
+import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +20,11 @@ def at_least_one(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f"'{text}' is not a whole number of 1 or more")
     return int(text)
+
+
+def use_one_thread_for_matrices() -> None:
+    """A model shares out its rows among the cores itself, and OpenBLAS's threads only spin."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -43,6 +49,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> Outcome:
+    use_one_thread_for_matrices()
     from foldwise.applying.frames import load_model
     from foldwise.applying.job import PredictOptions
     from foldwise.applying.prediction import predict_file

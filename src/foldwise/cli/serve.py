@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from foldwise.cli.outcome import Outcome
-from foldwise.cli.predict import at_least_one
+from foldwise.cli.predict import at_least_one, use_one_thread_for_matrices
 from foldwise.core.loopback import LOOPBACK
 
 # MLflow's own default, 5000, is where its UI listens.
@@ -24,6 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> Outcome:
+    use_one_thread_for_matrices()
     from foldwise.applying.serving.server import serve
     from foldwise.tracking.workspace import Workspace
 

@@ -21,6 +21,8 @@ class Answering:
     def __init__(self, loaded: LoadedModel, version: int | None) -> None:
         self.loaded, self.version = loaded, version
         self._needed = {spec.name for spec in loaded.model.columns}
+        # Arrays spare a small request the making of a DataFrame.
+        self._added_columns = getattr(loaded.model, "added_columns", loaded.model.predict_typed)
         self._waiting: list[tuple[pd.DataFrame, asyncio.Future[Records]]] = []
 
     async def answer(self, body: Body, reasons: int) -> dict[str, Any]:
@@ -68,7 +70,7 @@ class Answering:
         frames = [typed for typed, _ in batch]
         try:
             rows = pd.concat(frames, ignore_index=True) if frames[1:] else frames[0]
-            records = as_records(self.loaded.model.predict_typed(rows))
+            records = as_records(self._added_columns(rows))
         except Exception as error:  # noqa: BLE001 - raised where the request awaits it
             # One request's fault must not be the others'.
             for each in batch if batch[1:] else ():

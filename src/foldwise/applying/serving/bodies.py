@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from foldwise.core.arrays import Array
 from foldwise.core.errors import listed
 
 CSV, JSON, PARQUET = "text/csv", "application/json", "application/vnd.apache.parquet"
@@ -121,7 +122,7 @@ def _check_size(rows: int, columns: int) -> None:
         raise Refusal(f"The request has over {MOST_CELLS:,} cells; use 'foldwise predict'.", 413)
 
 
-def as_records(added: pd.DataFrame) -> list[dict[str, Any]]:
+def as_records(added: pd.DataFrame | dict[str, Array]) -> list[dict[str, Any]]:
     """An object for each row, with null for a blank."""
     names, columns = [], []
     for name, cells in added.items():

@@ -16,7 +16,7 @@ from foldwise.steps.preprocessing.validation import (
     load_great_expectations,
     validate_training,
 )
-from foldwise.steps.preprocessing.validation.breaches import Breaches
+from foldwise.steps.preprocessing.validation.breaches import Breaches, Values
 from foldwise.steps.preprocessing.validation.engine import run_expectations
 from foldwise.steps.preprocessing.validation.training import derive_suite, required_expectations
 from support import mixed_table
@@ -176,7 +176,7 @@ def test_new_rows_are_counted_and_judged_as_great_expectations_does(seed, rows):
     expectations = [each for each in suite["expectations"] if "column" in each["kwargs"]]
     for entry in run_expectations(expectations, new)["results"]:
         ours = Breaches(entry["expectation_config"])
-        ours.add_values(new[ours.columns[0]])
+        ours.add_values(Values(new[ours.columns[0]]))
         assert (ours.count, ours.fails) == (
             entry["result"]["unexpected_count"],
             not entry["success"],

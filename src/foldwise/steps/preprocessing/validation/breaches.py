@@ -26,6 +26,8 @@ from foldwise.steps.preprocessing.validation.expectations import (
     specs_of,
 )
 
+# Up to this many rows, plain Python is quicker than pandas.
+FEW_ROWS = 32
 _ARGUMENTS = {
     NOT_NULL: set(),
     UNIQUE: set(),
@@ -43,6 +45,17 @@ def is_built_in(expectation: Expectation) -> bool:
     # Bounds on text are the library's to judge, or to refuse.
     bounded = ("number", "boolean", "datetime")
     return kind != BETWEEN or all(spec.type in bounded for spec in specs_of(expectation))
+
+
+class Values:
+    """A typed column, with what every expectation of it needs. For one row, pandas is the cost."""
+
+    def __init__(self, series: pd.Series) -> None:
+        self.series, self.cells = series, series.values
+        if not isinstance(self.cells, np.ndarray) and len(self.cells) <= FEW_ROWS:
+            self.cells = np.array(self.cells.tolist(), dtype=object)
+        self.blank: Array = np.asarray(pd.isna(self.cells))
+        self.filled = len(self.blank) - int(np.count_nonzero(self.blank))
 
 
 @dataclass
@@ -70,30 +83,30 @@ class Breaches:
         too_many = self.count and (self.judged - self.count) / self.judged < mostly
         return bool(too_many) or self.observed is not None
 
-    def add_values(self, values: pd.Series) -> None:
+    def add_values(self, column: Values) -> None:
         """Evaluate a built-in expectation."""
-        kind = self.expectation["type"]
-        blank = np.asarray(pd.isna(values.array))
-        broken = blank if kind == NOT_NULL else self._broken(values) & ~blank
-        self.judged += len(blank) - (0 if kind == NOT_NULL else int(np.count_nonzero(blank)))
+        blank, of_blanks = column.blank, self.expectation["type"] == NOT_NULL
+        broken = blank if of_blanks else self._broken(column) & ~blank
+        self.judged += len(blank) if of_blanks else column.filled
         if count := np.count_nonzero(broken):
-            shown = values.iloc[np.flatnonzero(broken)[:EXAMPLES]].items()
+            shown = column.series.iloc[np.flatnonzero(broken)[:EXAMPLES]].items()
             self._add(
                 int(count),
                 [f"row {row}" + ("" if pd.isna(v) else f" ({_shown(v)})") for row, v in shown],
             )
 
-    def _broken(self, values: pd.Series) -> Array:
+    def _broken(self, column: Values) -> Array:
         kind, kwargs = self.expectation["type"], self.expectation["kwargs"]
         if kind == UNIQUE:
-            return np.asarray(values.duplicated(keep=False))
-        is_time = values.dtype.kind == "M"
+            return np.asarray(column.series.duplicated(keep=False))
+        cells = column.cells
+        is_time = cells.dtype.kind == "M"
         if kind == IN_SET:
-            allowed = kwargs["value_set"]
-            if len(values) < len(allowed) + 50 and not is_time:  # quicker for a few rows
-                return np.array([value not in allowed for value in values.tolist()], dtype=bool)
-            return ~np.asarray(values.isin(np.array(allowed, values.dtype) if is_time else allowed))
-        cells, outside = values.to_numpy(), np.zeros(len(values), dtype=bool)
+            allowed = np.array(kwargs["value_set"], cells.dtype) if is_time else kwargs["value_set"]
+            if len(cells) <= FEW_ROWS:
+                return np.array([cell not in allowed for cell in cells], dtype=bool)
+            return ~np.asarray(column.series.isin(allowed))
+        outside = np.zeros(len(cells), dtype=bool)
         for key, beyond in (("min_value", np.less), ("max_value", np.greater)):
             if key in kwargs:
                 outside |= beyond(cells, np.datetime64(kwargs[key]) if is_time else kwargs[key])
@@ -145,7 +158,7 @@ def failures(result: dict[str, Any], typed: pd.DataFrame) -> list[Breaches]:
     for entry in (entry for entry in result["results"] if not entry["success"]):
         failed.append(breaches := Breaches(entry["expectation_config"]))
         if is_built_in(breaches.expectation):
-            breaches.add_values(typed[breaches.columns[0]])
+            breaches.add_values(Values(typed[breaches.columns[0]]))
         else:
             breaches.add_entry(entry)
     return failed

@@ -7,7 +7,7 @@ import pandas as pd
 
 from foldwise.core.findings import Finding, Severity
 from foldwise.runtime.cells import ColumnSpec
-from foldwise.steps.preprocessing.validation.breaches import Breaches, is_built_in
+from foldwise.steps.preprocessing.validation.breaches import Breaches, Values, is_built_in
 from foldwise.steps.preprocessing.validation.engine import run_expectations
 from foldwise.steps.preprocessing.validation.expectations import (
     BETWEEN,
@@ -69,12 +69,15 @@ class SuiteCheck:
         self._held: list[tuple[pd.DataFrame, pd.DataFrame]] = []
         self._deferred: list[int] = []
         self._header: list[str] = []
+        # The columns that have held any value.
+        self.filled: set[str] = set()
 
     def add(self, typed: pd.DataFrame, raw: pd.DataFrame) -> None:
-        suite, columns = self._suite, dict(typed.items())
+        suite, columns = self._suite, {name: Values(cells) for name, cells in typed.items()}
+        self.filled.update(name for name, values in columns.items() if values.filled)
         for_library, self._deferred = [], []
         for at, needs in enumerate(suite.needs):
-            if not all(name in columns for name in needs):
+            if not all(map(columns.__contains__, needs)):
                 continue
             if not suite.row_by_row[at]:
                 self._deferred.append(at)
@@ -93,6 +96,7 @@ class SuiteCheck:
         for ours, theirs in zip(self._breaches, later._breaches, strict=True):
             ours.merge(theirs)
         self._held += later._held
+        self.filled |= later.filled
         self._deferred, self._header = later._deferred, later._header
 
     def findings(self) -> list[Finding]:
@@ -109,7 +113,7 @@ class SuiteCheck:
         self._held, for_library = [], []
         for at in self._deferred:
             if self._suite.built_in[at]:
-                self._breaches[at].add_values(typed[self._suite.needs[at][0]])
+                self._breaches[at].add_values(Values(typed[self._suite.needs[at][0]]))
             else:
                 for_library.append(self._breaches[at])
         if for_library:
