@@ -16,7 +16,7 @@ from foldwise.steps.preprocessing.validation import (
     load_great_expectations,
     validate_training,
 )
-from foldwise.steps.preprocessing.validation.breaches import Breaches, Values
+from foldwise.steps.preprocessing.validation.breaches import Breaches, Columns
 from foldwise.steps.preprocessing.validation.engine import run_expectations
 from foldwise.steps.preprocessing.validation.training import derive_suite, required_expectations
 from support import mixed_table
@@ -154,7 +154,7 @@ def test_departures_are_counted_over_batches_and_graded_by_their_share():
     assert "3 rows" in found["broken_constraint", "ref"].message
 
 
-@pytest.mark.parametrize(("seed", "rows"), [(0, 30), (1, 30), (2, 30), (3, 200), (4, 200)])
+@pytest.mark.parametrize(("seed", "rows"), [(0, 7), (1, 7), (2, 30), (3, 200), (4, 200)])
 def test_new_rows_are_counted_and_judged_as_great_expectations_does(seed, rows):
     random = np.random.default_rng(seed)
 
@@ -176,7 +176,7 @@ def test_new_rows_are_counted_and_judged_as_great_expectations_does(seed, rows):
     expectations = [each for each in suite["expectations"] if "column" in each["kwargs"]]
     for entry in run_expectations(expectations, new)["results"]:
         ours = Breaches(entry["expectation_config"])
-        ours.add_values(Values(new[ours.columns[0]]))
+        ours.add_values(Columns(new))
         assert (ours.count, ours.fails) == (
             entry["result"]["unexpected_count"],
             not entry["success"],

@@ -11,7 +11,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from foldwise.core.arrays import Array
 from foldwise.core.errors import listed
 from foldwise.steps.preprocessing.validation.expectations import (
     BETWEEN,
@@ -26,7 +25,6 @@ from foldwise.steps.preprocessing.validation.expectations import (
     specs_of,
 )
 
-# Up to this many rows, plain Python is quicker than pandas.
 FEW_ROWS = 32
 _ARGUMENTS = {
     NOT_NULL: set(),
@@ -47,15 +45,18 @@ def is_built_in(expectation: Expectation) -> bool:
     return kind != BETWEEN or all(spec.type in bounded for spec in specs_of(expectation))
 
 
-class Values:
-    """A typed column, with what every expectation of it needs. For one row, pandas is the cost."""
+class Columns:
+    """Typed rows by column. A few rows are also held as lists, which is quicker than pandas."""
 
-    def __init__(self, series: pd.Series) -> None:
-        self.series, self.cells = series, series.values
-        if not isinstance(self.cells, np.ndarray) and len(self.cells) <= FEW_ROWS:
-            self.cells = np.array(self.cells.tolist(), dtype=object)
-        self.blank: Array = np.asarray(pd.isna(self.cells))
-        self.filled = len(self.blank) - int(np.count_nonzero(self.blank))
+    def __init__(self, typed: pd.DataFrame) -> None:
+        self.typed, names = typed, typed.columns.tolist()
+        self.lists: dict[str, list[Any]] = {}
+        if len(typed) <= FEW_ROWS:
+            self.lists = dict(zip(names, typed.to_numpy(object).T.tolist(), strict=True))
+            # Only a blank differs from itself.
+            self.filled = {n: sum(c == c for c in cells) for n, cells in self.lists.items()}
+        else:
+            self.filled = {name: int(cells.count()) for name, cells in typed.items()}
 
 
 @dataclass
@@ -83,34 +84,39 @@ class Breaches:
         too_many = self.count and (self.judged - self.count) / self.judged < mostly
         return bool(too_many) or self.observed is not None
 
-    def add_values(self, column: Values) -> None:
+    def add_values(self, columns: Columns) -> None:
         """Evaluate a built-in expectation."""
-        blank, of_blanks = column.blank, self.expectation["type"] == NOT_NULL
-        broken = blank if of_blanks else self._broken(column) & ~blank
-        self.judged += len(blank) if of_blanks else column.filled
-        if count := np.count_nonzero(broken):
-            shown = column.series.iloc[np.flatnonzero(broken)[:EXAMPLES]].items()
-            self._add(
-                int(count),
-                [f"row {row}" + ("" if pd.isna(v) else f" ({_shown(v)})") for row, v in shown],
-            )
+        kind, name = self.expectation["type"], self.expectation["kwargs"]["column"]
+        self.judged += len(columns.typed) if kind == NOT_NULL else columns.filled[name]
+        if columns.lists and self._is_plainly_met(columns.lists[name]):
+            return
+        values = columns.typed[name]
+        broken = values.isna() if kind == NOT_NULL else self._broken(values) & values.notna()
+        if count := int(broken.sum()):
+            shown = values[broken].head(EXAMPLES).items()
+            examples = (f"row {at}" + ("" if pd.isna(v) else f" ({_shown(v)})") for at, v in shown)
+            self._add(count, list(examples))
 
-    def _broken(self, column: Values) -> Array:
+    def _is_plainly_met(self, cells: list[Any]) -> bool:
+        """A quick yes for the usual cells of a request. Any doubt is a no."""
+        kind, kwargs = self.expectation["type"], self.expectation["kwargs"]
+        if kind == IN_SET:
+            return all(cell in kwargs["value_set"] or cell != cell for cell in cells)
+        if kind == BETWEEN:
+            low, high = kwargs.get("min_value", -np.inf), kwargs.get("max_value", np.inf)
+            return all(type(cell) is float and not (cell < low or cell > high) for cell in cells)
+        return all(cell == cell for cell in cells) if kind == NOT_NULL else len(cells) < 2
+
+    def _broken(self, values: pd.Series) -> pd.Series:
         kind, kwargs = self.expectation["type"], self.expectation["kwargs"]
         if kind == UNIQUE:
-            return np.asarray(column.series.duplicated(keep=False))
-        cells = column.cells
-        is_time = cells.dtype.kind == "M"
+            return values.duplicated(keep=False)
+        is_time = values.dtype.kind == "M"
         if kind == IN_SET:
-            allowed = np.array(kwargs["value_set"], cells.dtype) if is_time else kwargs["value_set"]
-            if len(cells) <= FEW_ROWS:
-                return np.array([cell not in allowed for cell in cells], dtype=bool)
-            return ~np.asarray(column.series.isin(allowed))
-        outside = np.zeros(len(cells), dtype=bool)
-        for key, beyond in (("min_value", np.less), ("max_value", np.greater)):
-            if key in kwargs:
-                outside |= beyond(cells, np.datetime64(kwargs[key]) if is_time else kwargs[key])
-        return outside
+            allowed = kwargs["value_set"]
+            return ~values.isin(np.array(allowed, values.dtype) if is_time else allowed)
+        low, high = kwargs.get("min_value", values), kwargs.get("max_value", values)
+        return ~values.between(low, high)
 
     def add_entry(self, entry: dict[str, Any]) -> None:
         """Take over what Great Expectations found."""
@@ -158,7 +164,7 @@ def failures(result: dict[str, Any], typed: pd.DataFrame) -> list[Breaches]:
     for entry in (entry for entry in result["results"] if not entry["success"]):
         failed.append(breaches := Breaches(entry["expectation_config"]))
         if is_built_in(breaches.expectation):
-            breaches.add_values(Values(typed[breaches.columns[0]]))
+            breaches.add_values(Columns(typed[breaches.columns]))
         else:
             breaches.add_entry(entry)
     return failed

@@ -7,7 +7,7 @@ import pandas as pd
 
 from foldwise.core.findings import Finding, Severity
 from foldwise.runtime.cells import ColumnSpec
-from foldwise.steps.preprocessing.validation.breaches import Breaches, Values, is_built_in
+from foldwise.steps.preprocessing.validation.breaches import Breaches, Columns, is_built_in
 from foldwise.steps.preprocessing.validation.engine import run_expectations
 from foldwise.steps.preprocessing.validation.expectations import (
     BETWEEN,
@@ -73,16 +73,16 @@ class SuiteCheck:
         self.filled: set[str] = set()
 
     def add(self, typed: pd.DataFrame, raw: pd.DataFrame) -> None:
-        suite, columns = self._suite, {name: Values(cells) for name, cells in typed.items()}
-        self.filled.update(name for name, values in columns.items() if values.filled)
+        suite, columns = self._suite, Columns(typed)
+        self.filled.update(name for name, count in columns.filled.items() if count)
         for_library, self._deferred = [], []
         for at, needs in enumerate(suite.needs):
-            if not all(map(columns.__contains__, needs)):
+            if not all(map(columns.filled.__contains__, needs)):
                 continue
             if not suite.row_by_row[at]:
                 self._deferred.append(at)
             elif suite.built_in[at]:
-                self._breaches[at].add_values(columns[needs[0]])
+                self._breaches[at].add_values(columns)
             else:
                 for_library.append(self._breaches[at])
         _ask_library(for_library, typed, raw)
@@ -113,7 +113,7 @@ class SuiteCheck:
         self._held, for_library = [], []
         for at in self._deferred:
             if self._suite.built_in[at]:
-                self._breaches[at].add_values(Values(typed[self._suite.needs[at][0]]))
+                self._breaches[at].add_values(Columns(typed[self._suite.needs[at]]))
             else:
                 for_library.append(self._breaches[at])
         if for_library:
