@@ -56,9 +56,7 @@ def folder(tmp_path_factory):
     table = mixed_table(PARTS * ROWS, seed=3).assign(ref=np.arange(PARTS * ROWS) % 5999)
     table.loc[[10, 4000], "size"] = 99
     table["age"] += 5
-    table.to_parquet(
-        folder, partition_cols=["colour"], max_rows_per_file=ROWS, row_group_size=ROWS
-    )
+    table.to_parquet(folder, partition_cols=["colour"], max_rows_per_file=ROWS, row_group_size=ROWS)
     return folder
 
 

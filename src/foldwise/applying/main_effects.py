@@ -9,30 +9,31 @@ from foldwise.core.arrays import Array
 from foldwise.runtime.model import Model
 
 PROBES = 16
+CONTEXTS = 8
 
 
 class MainEffects:
     """Measured once at a few values, and looked up after that.
 
-    `probe` gives the estimates for each cell alone in a few other rows, as (rows, those rows,
+    `probe` gives the estimates for each cell alone in so many other rows, as (rows, those rows,
     columns, outputs).
     """
 
     def __init__(
-        self, model: Model, sample: pd.DataFrame, probe: Callable[[pd.DataFrame], Array]
+        self, model: Model, sample: pd.DataFrame, probe: Callable[[pd.DataFrame, int], Array]
     ) -> None:
         self._values = pd.DataFrame(
             {name: _probes(cells, model.reference.get(name, {})) for name, cells in sample.items()}
         )
-        self._levels = probe(self._values).mean(axis=1)
+        self._levels = probe(self._values, 2).mean(axis=1)
         of_sample = self.effects(sample, np.arange(sample.shape[1]))
         self._levels -= of_sample.mean(axis=0)
-        # Text seldom recurs, so its probes say more of its weight than looking up the sample does.
-        is_text = np.array([spec.type == "text" for spec in model.columns])[:, None]
-        spread = np.where(is_text, self._levels.std(axis=0), of_sample.std(axis=0))
-        self.importance: Array = spread.mean(axis=1)
+        # A column may weigh only together with others, or as text, which cannot be looked up.
+        in_context = probe(sample[-CONTEXTS:], CONTEXTS).var(axis=0, ddof=1).mean(axis=0)
+        self.importance: Array = np.sqrt(np.maximum(of_sample.var(axis=0), in_context).mean(axis=1))
         # A model of release 0.1.0 has no text to probe with.
-        self.importance[is_text[:, 0] & sample.isna().all().to_numpy()] = self.importance.max()
+        is_text = np.array([spec.type == "text" for spec in model.columns])
+        self.importance[is_text & sample.isna().all().to_numpy()] = self.importance.max()
 
     def effects(self, typed: pd.DataFrame, columns: Array) -> Array:
         """(rows, columns, outputs). A label that was not probed has the mean of those that were."""

@@ -30,8 +30,8 @@ from foldwise.runtime.model import Model, SupervisedModel
 from foldwise.steps.preprocessing.reference import sample_rows
 
 # What the predictions for one row may cost, by the model's own estimate.
-MICROSECONDS_PER_ROW = 2_800
-FEWEST_GROUPS, MOST_PAIRS = 6, 32
+MICROSECONDS_PER_ROW = 2_400
+FEWEST_GROUPS, GROUPS_BEFORE_SECOND_PAIR, MOST_PAIRS = 3, 8, 32
 CELLS_AT_ONCE = 2_000_000
 ROWS_TO_CHOOSE_LINK = 32
 
@@ -63,7 +63,8 @@ class Explainer:
         affordable = int(MICROSECONDS_PER_ROW / model.blend.microseconds())
         # A step moves one group: a column, or in a wide table all the slight columns together.
         columns = len(model.columns)
-        groups = min(columns, max(FEWEST_GROUPS, affordable // 4 + 1))
+        in_one_pair = min(affordable // 2 + 1, GROUPS_BEFORE_SECOND_PAIR)
+        groups = min(columns, max(FEWEST_GROUPS, in_one_pair, affordable // 4 + 1))
         self._group_of, self._main = np.arange(columns), None
         if groups < columns:
             self._main = MainEffects(model, self._sample, self._probe)
@@ -132,12 +133,12 @@ class Explainer:
             parts.append(self._predict(pd.DataFrame(cells, copy=False)))
         return np.concatenate(parts).reshape(len(typed), len(own), -1)
 
-    def _probe(self, typed: pd.DataFrame, link: Link | None = None) -> Array:
-        """Each cell alone in the first two sample rows: (rows, those rows, columns, outputs)."""
-        columns, others = self._sample.shape[1], np.arange(2) % len(self._sample)
-        own = np.tile(np.eye(columns, dtype=bool), (2, 1))
+    def _probe(self, typed: pd.DataFrame, count: int, link: Link | None = None) -> Array:
+        """Each cell alone in `count` sample rows: (rows, those rows, columns, outputs)."""
+        columns, others = self._sample.shape[1], np.arange(count) % len(self._sample)
+        own = np.tile(np.eye(columns, dtype=bool), (count, 1))
         estimates = (link or self._link).forward(self._mixed(typed, own, others.repeat(columns)))
-        return estimates.reshape(len(typed), 2, columns, -1)
+        return estimates.reshape(len(typed), count, columns, -1)
 
     def _regression_link(self) -> Link:
         """A logarithm, if the columns' separate effects then add up to the predictions better."""
@@ -146,7 +147,7 @@ class Explainer:
             return IDENTITY
         # Unlike the logarithm, this is defined for every prediction.
         logarithm = Link(lambda values: np.arcsinh(values / least), lambda z: least * np.sinh(z))
-        alone = self._probe(self._sample[:ROWS_TO_CHOOSE_LINK], IDENTITY)
+        alone = self._probe(self._sample[:ROWS_TO_CHOOSE_LINK], 2, IDENTITY)
 
         def misfit(link: Link) -> float:
             whole = link.forward(self._estimates[: len(alone), None])
