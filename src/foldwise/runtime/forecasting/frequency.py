@@ -18,7 +18,7 @@ class Frequency:
 
     `unit` is "seconds" (since 1970), "months" or "number". Business days are a week with five
     slots. A time belongs to the last step that is at most `tolerance` later. Monthly steps fall on
-    `day` of their month.
+    `day` of their month. `shift` is the seconds that move a time in UTC to the table's own clock.
     """
 
     name: str
@@ -28,9 +28,12 @@ class Frequency:
     slots: list[float] = field(default_factory=lambda: [0.0])
     tolerance: float = 0.0
     day: int = 1
+    shift: int = 0
 
     def steps(self, times: NDArray[Any]) -> NDArray[np.int64]:
-        cycles, rest = np.divmod(in_unit(times, self.unit) - self.anchor + self.tolerance, self.period)
+        local = times + np.timedelta64(self.shift, "s") if self.shift else times
+        places = in_unit(local, self.unit) - self.anchor + self.tolerance
+        cycles, rest = np.divmod(places, self.period)
         slots = np.searchsorted(self.slots, rest, "right") - 1
         return np.asarray(cycles * len(self.slots) + slots, dtype=np.int64)
 
@@ -60,7 +63,7 @@ class Frequency:
             return {}
         when = pd.DatetimeIndex(self.times(steps))
         if self.unit == "months":
-            return {"month": when.month.to_numpy()} if self.period < 12 else {}
+            return {"month of the year": when.month.to_numpy()} if self.period < 12 else {}
         parts = {"day of the year": when.dayofyear, "day of the month": when.day}
         length = self.period / len(self.slots)
         if length < WEEK:
@@ -74,8 +77,5 @@ def in_unit(times: NDArray[Any], unit: str) -> NDArray[np.float64]:
     if unit == "number":
         return times.astype(float)
     if unit == "months":
-        # Midnight on the first, east of Greenwich, is the evening before in UTC.
-        shift = np.where(times == times.astype("M8[D]"), 0, 12).astype("m8[h]")
-        is_evening = times - times.astype("M8[D]") >= np.timedelta64(12, "h")
-        return np.asarray((times + shift * is_evening).astype("M8[M]").astype(float))
+        return np.asarray(times.astype("M8[M]").astype(float))
     return times.astype("M8[ms]").astype(float) / 1000

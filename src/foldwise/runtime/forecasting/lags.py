@@ -11,29 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.runtime.forecasting.frequency import Frequency
+from foldwise.runtime.forecasting.panel import Panel
 from foldwise.runtime.forecasting.smoothing import classical_forecasts
 
 Floats = NDArray[np.float64]
 
 BASE, SPREAD, STEP = "classical forecast", "usual change", "steps ahead"
 LAST, SEASONAL, RECENT = "last value", "last season", "recent mean"
-LONGEST_SMOOTHED_SEASON = 700
 SHORTEST_WINDOW, CYCLES_IN_WINDOW = 120, 6
 CELLS_AT_ONCE = 500_000
-
-
-@dataclass
-class Panel:
-    """Arrays of (series, steps), from step `first` on, with NaN where a value is unknown.
-
-    `columns` holds the other columns as numbers; those known ahead run past the target's end.
-    `static` has one number for each series.
-    """
-
-    first: int
-    values: Floats
-    columns: dict[str, Floats] = field(default_factory=dict)
-    static: dict[str, Floats] = field(default_factory=dict)
 
 
 @dataclass
@@ -55,6 +41,11 @@ class Lags:
         """How many steps of history a forecast reads."""
         return max(_window(self.season), self.year + 4 * self.season + self.horizon, self.horizon)
 
+    @property
+    def longest_silence(self) -> int:
+        """A series without a value for more steps than this has stopped."""
+        return min(max(self.horizon, min(self.season, 4 * self.horizon), 2), SHORTEST_WINDOW)
+
     def features(
         self, panel: Panel, series: NDArray[Any], origins: NDArray[Any], steps: NDArray[Any]
     ) -> dict[str, Floats]:
@@ -70,7 +61,7 @@ class Lags:
             some = slice(start, start + size)
             view = _View(series[some, None], origins[some, None], steps[some])
             found = self._of_target(view, filled) | self._of_others(view, others)
-            found |= {name: values[view.series] for name, values in panel.static.items()}
+            found |= {f"{n} [of the series]": each[view.series] for n, each in panel.static.items()}
             pieces.append({n: np.broadcast_to(v, view.steps.shape) for n, v in found.items()})
         features = {n: np.concatenate([p[n] for p in pieces], dtype=float).ravel() for n in pieces[0]}
         ahead, place = np.unique(origins[:, None] + steps, return_inverse=True)
@@ -79,7 +70,6 @@ class Lags:
 
     def _of_target(self, view: "_View", values: Floats) -> dict[str, Floats]:
         season = self.season
-        # The same width at every origin, so that a longer table changes no digit.
         window = view.past(values, _window(season))
         last = window[:, -1:]
         amounts = classical_forecasts(window, season, view.steps)
