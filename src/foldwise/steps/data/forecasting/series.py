@@ -1,0 +1,167 @@
+"""Find how a table holds its series: their keys, their other columns and what their gaps mean."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from foldwise.core.errors import InputError, listed
+from foldwise.core.findings import Finding
+from foldwise.core.shell import command
+from foldwise.runtime.forecasting.model import stopped_message
+from foldwise.runtime.forecasting.panel import Panel, SeriesLayout, series_numbers
+from foldwise.steps.data.forecasting.frequency import NAMED, infer_frequency
+from foldwise.steps.problem.problem import Problem
+
+MOST_KEYS = 4
+MOST_VARYING, MOST_STATIC = 12, 12
+# Real exports hold a few rows twice; those are then refused by name.
+SHARE_OF_REPEATS = 0.02
+
+
+def series_layout(
+    problem: Problem, typed: pd.DataFrame, usable: list[str], findings: list[Finding]
+) -> SeriesLayout:
+    """`typed` has the rows with a time, and `usable` the columns that a model may read."""
+    assert problem.time is not None
+    time, history = problem.time, typed[typed[problem.target].notna()]
+    series = list(problem.series)
+    if not series and not problem.aggregate:
+        barred = {time, problem.target, *problem.drop, *problem.known_ahead}
+        series = _identifying_columns(history, time, [c for c in typed if c not in barred])
+        if series:
+            message = f"A series is named by {listed(series)}. To change that, give --series COL."
+            findings.append(Finding("series_inferred", "note", message, series))
+    numbers, _ = series_numbers(history, series)
+    if problem.frequency and history[time].dtype.kind != "M":
+        raise InputError(f"--frequency needs dates, and '{time}' has none.", "Leave it out.")
+    if problem.frequency:
+        frequency = NAMED[problem.frequency]
+    else:
+        frequency = infer_frequency(time, history[time].to_numpy(), numbers)
+    others = [n for n in usable if n not in (time, *series) and typed[n].dtype.kind != "M"]
+    counts = history[others].groupby(numbers).nunique().max()
+    static = [n for n in others if counts[n] <= 1 and n not in problem.known_ahead]
+    static = [n for n in static if history[n].notna().groupby(numbers).nunique().max() == 1]
+    unknown = [n for n in others if n not in (*static, *problem.known_ahead)]
+    # The past of a text column says little, and its codes have no order.
+    unknown = [name for name in unknown if typed[name].dtype.kind == "f"][:MOST_VARYING]
+    if unknown:
+        example = command("--known-ahead", unknown[0])
+        message = (
+            f"{listed(unknown)}: used only as known when a forecast is made. Name a column whose "
+            f"future is known, such as a price or a holiday, as in {example}."
+        )
+        findings.append(Finding("not_known_ahead", "note", message, unknown))
+    varying, static = [*problem.known_ahead, *unknown], [*series, *static][:MOST_STATIC]
+    # Numbered by first appearance, so that a level keeps its number as the table grows.
+    levels = {
+        name: list(history.sort_values([time, name])[name].dropna().unique())
+        for name in (*varying, *static)
+        if typed[name].dtype.kind != "f"
+    }
+    is_resampled = problem.frequency is not None and history[time].nunique() > 1.5 * len(
+        np.unique(frequency.steps(history[time].to_numpy()))
+    )
+    return SeriesLayout(
+        time,
+        problem.target,
+        series,
+        frequency,
+        problem.aggregate,
+        is_resampled,
+        varying=varying,
+        static=static,
+        levels=levels,
+    )
+
+
+def _identifying_columns(typed: pd.DataFrame, time: str, candidates: list[str]) -> list[str]:
+    """The few columns that, with the time, name a row, and whose values recur over time."""
+
+    def groups(columns: list[str]) -> int:
+        return int(typed.groupby(columns, dropna=False).ngroups)
+
+    times, enough = typed[time].nunique(), (1 - SHARE_OF_REPEATS) * len(typed)
+    if times >= enough:
+        return []
+    labels = [
+        name
+        for name in candidates
+        if typed[name].dtype.kind != "M"
+        and 1 < typed[name].nunique() <= len(typed) / 4
+        and (typed[name].dtype.kind != "f" or not (typed[name].dropna() % 1).any())
+    ]
+    chosen: list[str] = []
+    named = times
+    while named < len(typed) and len(chosen) < MOST_KEYS:
+        # A key adds rows in step with its series; a measure adds many series that hardly recur.
+        options = {}
+        for name in labels:
+            rows = groups([time, *chosen, name])
+            if rows > named and (count := groups([*chosen, name])) <= len(typed) / 4:
+                options[name] = (round(rows / (count * times), 1), rows, typed[name].dtype.kind != "f")
+        if not options:
+            break
+        chosen.append(max(options, key=lambda name: options[name]))
+        named = options[chosen[-1]][1]
+        if enough <= named < len(typed) and options[chosen[-1]][0] >= 0.5:
+            break
+    for name in list(chosen):
+        if len(chosen) > 1 and groups([time, *(n for n in chosen if n != name)]) == named:
+            chosen.remove(name)
+    is_plausible = bool(chosen) and named >= enough and len(typed) >= 0.05 * groups(chosen) * times
+    return [name for name in typed if name in chosen] if is_plausible else []
+
+
+def with_gaps_judged(
+    layout: SeriesLayout, panel: Panel, has_blanks: bool, findings: list[Finding]
+) -> SeriesLayout:
+    """A gap means zero where rows are only written when something happened."""
+    values = panel.values
+    known = ~np.isnan(values)
+    inside = np.maximum.accumulate(known, axis=1) & np.maximum.accumulate(known[:, ::-1], 1)[:, ::-1]
+    is_gap = inside & ~known
+    if not (gaps := int(is_gap.sum())):
+        return layout
+    seen = values[known]
+    # Sales of nothing would be there, if those of the smallest amount are common.
+    gappy = values[is_gap.any(axis=1)]
+    is_cut_at_zero = seen.min() > 0 and (gappy <= 2 * seen.min()).sum() > 0.2 * gaps
+    is_count = not (seen % 1).any() and seen.min() == 1
+    are_zero = layout.aggregate == "sum" and layout.is_resampled
+    are_zero = not has_blanks and (are_zero or bool(is_count and is_cut_at_zero))
+    what = f"{gaps:,} of {inside.sum():,} steps have no value of '{layout.target}'"
+    if are_zero:
+        how = "are taken as zero, as the table has rows only where something happened"
+        fix = "If they are unknown, add their rows with a blank target."
+    else:
+        how, fix = "are taken as unknown", "If they mean none, add their rows with a 0."
+    findings.append(Finding("series_gaps", "note", f"{what}, and {how}. {fix}", [layout.target]))
+    return replace(layout, gaps_are_zero=are_zero)
+
+
+def series_findings(panel: Panel, longest_silence: int) -> list[Finding]:
+    """Partial periods, and series that start late, stop early or are mostly zero."""
+    findings = [Finding(code, "warning", message) for code, message in panel.notes.items()]
+    values = panel.values
+    known = ~np.isnan(values)
+    if stopped := [panel.keys[at] for at in np.flatnonzero(panel.silent_steps() > longest_silence)]:
+        findings.append(Finding("stopped_series", "warning", stopped_message(stopped)))
+    if late := int((known.argmax(axis=1) > max(2, values.shape[1] / 10)).sum()):
+        message = (
+            f"{late:,} series start late. Their earlier steps count as unknown, not as zero, and "
+            "they lean more on what the other series show."
+        )
+        findings.append(Finding("late_series", "note", message))
+    if sparse := int(mostly_zero(panel).sum()):
+        message = (
+            f"{sparse:,} series are mostly zero. Under MAE the best forecast of such a series is "
+            "zero, so where they are most of the table the default is RMSE, which keeps totals right."
+        )
+        findings.append(Finding("intermittent_series", "note", message))
+    return findings
+
+
+def mostly_zero(panel: Panel) -> np.ndarray:
+    return np.asarray((panel.values == 0).sum(axis=1) > (~np.isnan(panel.values)).sum(axis=1) / 2)
