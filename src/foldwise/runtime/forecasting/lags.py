@@ -18,6 +18,9 @@ Floats = NDArray[np.float64]
 
 BASE, SPREAD, STEP = "classical forecast", "usual change", "steps ahead"
 LAST, SEASONAL, RECENT = "last value", "last season", "recent mean"
+SIZE, ZEROS = "size", "share of zeros"
+THETA, SMOOTHED = "theta", ["exponential smoothing", "slow level", "quick level"]
+AHEAD, OF_THE_SERIES, CALENDAR = "ahead", "of the series", "calendar: "
 SHORTEST_WINDOW, CYCLES_IN_WINDOW = 120, 6
 CELLS_AT_ONCE = 500_000
 
@@ -61,19 +64,19 @@ class Lags:
             some = slice(start, start + size)
             view = _View(series[some, None], origins[some, None], steps[some])
             found = self._of_target(view, filled) | self._of_others(view, others)
-            found |= {f"{n} [of the series]": each[view.series] for n, each in panel.static.items()}
+            found |= {f"{n} [{OF_THE_SERIES}]": each[view.series] for n, each in panel.static.items()}
             pieces.append({n: np.broadcast_to(v, view.steps.shape) for n, v in found.items()})
         features = {n: np.concatenate([p[n] for p in pieces], dtype=float).ravel() for n in pieces[0]}
         ahead, place = np.unique(origins[:, None] + steps, return_inverse=True)
         calendar = self.frequency.calendar(panel.first + ahead)
-        return features | {name: part[place.ravel()].astype(float) for name, part in calendar.items()}
+        return features | {f"{CALENDAR}{name}": part[place.ravel()].astype(float) for name, part in calendar.items()}
 
     def _of_target(self, view: "_View", values: Floats) -> dict[str, Floats]:
         season = self.season
         window = view.past(values, _window(season))
         last = window[:, -1:]
         amounts = classical_forecasts(window, season, view.steps)
-        base = (amounts["theta"] + amounts["exponential smoothing"]) / 2
+        base = (amounts[THETA] + amounts[SMOOTHED[0]]) / 2
         for other in self.seasons[1:]:
             shorter = classical_forecasts(window[:, -_window(other) :], other, view.steps)
             amounts |= {f"{name} (season {other})": each for name, each in shorter.items()}
@@ -100,8 +103,8 @@ class Lags:
                 features[f"last surprise (half-life {half_life})"] = surprise * 0.5 ** (
                     view.steps / half_life
                 )
-        features["size"] = np.arcsinh(base / spread)
-        features["share of zeros"] = _mean(np.where(np.isnan(recent), np.nan, recent == 0))
+        features[SIZE] = np.arcsinh(base / spread)
+        features[ZEROS] = _mean(np.where(np.isnan(recent), np.nan, recent == 0))
         return {BASE: base, SPREAD: spread, STEP: view.steps} | features
 
     def _year_ago(self, view: "_View", values: Floats) -> dict[str, Floats]:
@@ -122,7 +125,7 @@ class Lags:
             usual = _mean(view.past(values, max(self.season, 8)))
             if name in self.known_ahead:
                 ahead = view.at(values, view.steps, is_known_ahead=True)
-                features[f"{name} [ahead]"] = ahead
+                features[f"{name} [{AHEAD}]"] = ahead
                 features[f"{name} [against usual]"] = ahead - usual
                 for season in self.seasons or [1]:
                     then = view.at(values, view.steps - season * -(-view.steps // season))
@@ -133,6 +136,18 @@ class Lags:
                     view.at(values, view.steps - self.horizon) - usual
                 )
         return features
+
+
+def source_of(feature: str) -> str | None:
+    """The table's column that a feature is made of, unless that is the target or the time."""
+    return feature.rpartition(" [")[0] if feature.endswith("]") else None
+
+
+def is_deviation(feature: str) -> bool:
+    """Whether zero means "as usual", so that the feature suits a linear model."""
+    if feature.endswith("]"):
+        return not feature.endswith((f"[{AHEAD}]", f"[{OF_THE_SERIES}]"))
+    return feature not in (BASE, SPREAD, STEP, SIZE, ZEROS) and not feature.startswith(CALENDAR)
 
 
 @dataclass(frozen=True)
@@ -181,7 +196,10 @@ def filled_forward(values: Floats, season: int) -> Floats:
 
 
 def _window(season: int) -> int:
-    return max(SHORTEST_WINDOW, CYCLES_IN_WINDOW * season)
+    return max(SIZE, ZEROS = "size", "share of zeros"
+THETA, SMOOTHED = "theta", ["exponential smoothing", "slow level", "quick level"]
+AHEAD, OF_THE_SERIES, CALENDAR = "ahead", "of the series", "calendar: "
+SHORTEST_WINDOW, CYCLES_IN_WINDOW * season)
 
 
 def _or(values: Floats, otherwise: Any) -> Floats:

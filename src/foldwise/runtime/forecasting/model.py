@@ -70,7 +70,9 @@ class ForecastModel(Model):
         origins = np.full(count, panel.values.shape[1] - 1)
         features = pd.DataFrame(self.lags.features(panel, np.arange(count), origins, steps))
         predicted = self.regression.predict_typed(features)
-        values, low, high = (predicted[name].to_numpy().reshape(count, horizon) for name in predicted)
+        values, low, high = (
+            predicted[name].to_numpy().reshape(count, horizon) for name in predicted
+        )
         low = values - np.maximum.accumulate(values - low, axis=1)
         high = values + np.maximum.accumulate(high - values, axis=1)
         floor = np.where((panel.values < 0).any(axis=1), -np.inf, 0.0)[:, None]

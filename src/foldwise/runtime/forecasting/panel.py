@@ -164,7 +164,9 @@ class SeriesLayout:
         [when] = self.frequency.written(np.array([panel.origin]))
         if last > 2 and self._falls_short(times, steps):
             panel.values = panel.values[:, :-1]
-            message = f"The last period, {when}, is not complete, so it is forecast and not learned."
+            message = (
+                f"The last period, {when}, is not complete, so it is forecast and not learned."
+            )
             panel.notes["partial_period"] = message
         elif _drops_at_the_end(panel.values):
             panel.values[:, -1] = np.nan
@@ -211,10 +213,18 @@ def series_numbers(typed: pd.DataFrame, columns: list[str]) -> tuple[NDArray[np.
 def repeated_rows(times: pd.Series, cells: NDArray[Any], frequency: Frequency) -> NDArray[np.bool_]:
     """Rows whose cell is taken, but for the night hour that the end of daylight saving repeats."""
     repeats = pd.Series(cells).duplicated().to_numpy()
-    if repeats.any() and frequency.unit == "seconds" and frequency.period < DAY * len(frequency.slots):
+    if (
+        repeats.any()
+        and frequency.unit == "seconds"
+        and frequency.period < DAY * len(frequency.slots)
+    ):
         when = pd.DatetimeIndex(times[repeats])
         hours = np.unique(in_unit(when.to_numpy(), "seconds") // HOUR)
         is_at_night = ((when.hour < 4) | (when.hour == 23)).all()
-        if is_at_night and when.month.isin([3, 4, 9, 10, 11]).all() and (np.diff(hours) > 7000).all():
+        if (
+            is_at_night
+            and when.month.isin([3, 4, 9, 10, 11]).all()
+            and (np.diff(hours) > 7000).all()
+        ):
             return np.zeros(len(cells), dtype=bool)
     return np.asarray(repeats)

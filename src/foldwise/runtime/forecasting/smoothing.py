@@ -66,7 +66,9 @@ def seasonality(windows: Floats, season: int, discount: float) -> Seasonality:
     noise = np.where(freedom > 1, scatter / np.maximum(freedom, 1) * unshared.mean(1), signal / 2)
     kept = np.clip(1 - noise / np.maximum(signal, 1e-300), 0, 1) * (known.sum(axis=1) >= season)
     indices = (means - means.mean(axis=1, keepdims=True)) * kept[:, None]
-    return Seasonality(np.where(is_ratio[:, None], np.maximum(1 + indices, 0.01), indices), is_ratio)
+    return Seasonality(
+        np.where(is_ratio[:, None], np.maximum(1 + indices, 0.01), indices), is_ratio
+    )
 
 
 def _moving_mean(windows: Floats, known: NDArray[np.bool_], span: int) -> Floats:

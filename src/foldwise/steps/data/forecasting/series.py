@@ -100,7 +100,11 @@ def _identifying_columns(typed: pd.DataFrame, time: str, candidates: list[str]) 
         for name in labels:
             rows = groups([time, *chosen, name])
             if rows > named and (count := groups([*chosen, name])) <= len(typed) / 4:
-                options[name] = (round(rows / (count * times), 1), rows, typed[name].dtype.kind != "f")
+                options[name] = (
+                    round(rows / (count * times), 1),
+                    rows,
+                    typed[name].dtype.kind != "f",
+                )
         if not options:
             break
         chosen.append(max(options, key=lambda name: options[name]))
@@ -120,7 +124,9 @@ def with_gaps_judged(
     """A gap means zero where rows are only written when something happened."""
     values = panel.values
     known = ~np.isnan(values)
-    inside = np.maximum.accumulate(known, axis=1) & np.maximum.accumulate(known[:, ::-1], 1)[:, ::-1]
+    inside = (
+        np.maximum.accumulate(known, axis=1) & np.maximum.accumulate(known[:, ::-1], 1)[:, ::-1]
+    )
     is_gap = inside & ~known
     if not (gaps := int(is_gap.sum())):
         return layout

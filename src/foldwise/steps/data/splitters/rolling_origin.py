@@ -10,7 +10,7 @@ from foldwise.core.findings import Finding
 from foldwise.core.rows import Fold, Rows, Target
 from foldwise.core.splitter import RowKeys, Split, TooFewRows
 from foldwise.runtime.forecasting.lags import BASE, LAST, RECENT, SEASONAL, SPREAD, STEP
-from foldwise.steps.data.units import scrambled
+from foldwise.steps.data.hashing import scrambled
 
 # Columns that place a row, and are not features. `ORIGIN` counts steps from the table's start.
 SERIES, ORIGIN, WHEN = "series number", "origin", "forecast time"

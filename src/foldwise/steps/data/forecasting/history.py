@@ -1,0 +1,34 @@
+"""The whole history of a forecasting problem, which the report draws and the model continues."""
+
+from dataclasses import dataclass, replace
+
+from foldwise.runtime.cells import ColumnSpec
+from foldwise.runtime.forecasting.lags import Lags
+from foldwise.runtime.forecasting.model import ForecastModel
+from foldwise.runtime.forecasting.panel import Panel, SeriesLayout
+from foldwise.runtime.model import SupervisedModel
+
+
+@dataclass(frozen=True)
+class History:
+    """`columns` are those of the table that a forecast reads. `panel` includes the hold-out."""
+
+    columns: list[ColumnSpec]
+    series: SeriesLayout
+    lags: Lags
+    panel: Panel
+
+    def continued_by(self, regression: SupervisedModel) -> ForecastModel:
+        """The model to ship. It stores as much of the history as a forecast reads."""
+        panel, lags = self.panel, self.lags
+        first = max(panel.first, panel.origin + 1 - lags.reach)
+        return ForecastModel(
+            columns=self.columns,
+            layout=regression.layout,
+            suite=regression.suite,
+            reference=regression.reference,
+            series=self.series,
+            lags=lags,
+            history=panel.part(panel.keys, first, panel.origin, lags.horizon),
+            regression=replace(regression, layout={}, suite={}, reference={}),
+        )
