@@ -64,12 +64,16 @@ class Lags:
             some = slice(start, start + size)
             view = _View(series[some, None], origins[some, None], steps[some])
             found = self._of_target(view, filled) | self._of_others(view, others)
-            found |= {f"{n} [{OF_THE_SERIES}]": each[view.series] for n, each in panel.static.items()}
+            found |= {
+                f"{n} [{OF_THE_SERIES}]": each[view.series] for n, each in panel.static.items()
+            }
             pieces.append({n: np.broadcast_to(v, view.steps.shape) for n, v in found.items()})
-        features = {n: np.concatenate([p[n] for p in pieces], dtype=float).ravel() for n in pieces[0]}
+        features = {
+            n: np.concatenate([p[n] for p in pieces], dtype=float).ravel() for n in pieces[0]
+        }
         ahead, place = np.unique(origins[:, None] + steps, return_inverse=True)
         calendar = self.frequency.calendar(panel.first + ahead)
-        return features | {f"{CALENDAR}{name}": part[place.ravel()].astype(float) for name, part in calendar.items()}
+        return features | {CALENDAR + n: part[place.ravel()] * 1.0 for n, part in calendar.items()}
 
     def _of_target(self, view: "_View", values: Floats) -> dict[str, Floats]:
         season = self.season
@@ -196,10 +200,7 @@ def filled_forward(values: Floats, season: int) -> Floats:
 
 
 def _window(season: int) -> int:
-    return max(SIZE, ZEROS = "size", "share of zeros"
-THETA, SMOOTHED = "theta", ["exponential smoothing", "slow level", "quick level"]
-AHEAD, OF_THE_SERIES, CALENDAR = "ahead", "of the series", "calendar: "
-SHORTEST_WINDOW, CYCLES_IN_WINDOW * season)
+    return max(SHORTEST_WINDOW, CYCLES_IN_WINDOW * season)
 
 
 def _or(values: Floats, otherwise: Any) -> Floats:

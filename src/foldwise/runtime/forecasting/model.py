@@ -105,7 +105,7 @@ class ForecastModel(Model):
             raise CannotForecast(
                 f"The forecast needs {', '.join(map(repr, absent))} for each series, from {first} "
                 f"to {last}.",
-                f"Give rows for those times, with these columns and a blank '{self.series.target}'.",
+                f"Give rows for those times, with those columns and blank '{self.series.target}'.",
             )
 
 

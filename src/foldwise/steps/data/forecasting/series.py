@@ -163,7 +163,7 @@ def series_findings(panel: Panel, longest_silence: int) -> list[Finding]:
     if sparse := int(mostly_zero(panel).sum()):
         message = (
             f"{sparse:,} series are mostly zero. Under MAE the best forecast of such a series is "
-            "zero, so where they are most of the table the default is RMSE, which keeps totals right."
+            "zero, so where most are, the default metric is RMSE, which keeps totals right."
         )
         findings.append(Finding("intermittent_series", "note", message))
     return findings
