@@ -1,0 +1,128 @@
+"""Forecast errors and times beside the peers', with each of the last windows hidden in turn.
+
+    python benchmarks/forecast.py FOLDER [--peers PYTHON]
+    python benchmarks/forecast.py --large
+
+FOLDER holds tables and an index.json with each one's name, target, time, series, horizon and
+season. The peers run in PYTHON, an environment with statsforecast, mlforecast and lightgbm;
+without it, their errors come from the folder's peers.jsonl.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from measuring import measured
+
+from foldwise.reading import read_table
+
+FOLDWISE = [sys.executable, "-m", "foldwise"]
+PEER_SCRIPT = Path(__file__).parent / "peers" / "forecast_run.py"
+
+
+def ours(history, entry, folder):
+    """The forecast, by the two commands, and what the run took."""
+    history.to_parquet(folder / "history.parquet")
+    options = [f"--{key}={entry[key]}" for key in ("target", "time", "horizon")]
+    run = measured([*FOLDWISE, "run", "history.parquet", *options, "--json"], folder)
+    result = json.loads(run.output)
+    measured([*FOLDWISE, "forecast", result["model_uri"], "--output", "next.csv"], folder)
+    forecast = pd.read_csv(folder / "next.csv", parse_dates=[entry["time"]])
+    return forecast, run, result["verdict"]
+
+
+def peers(python, table, cut, entry, folder):
+    """The MAE and seconds of each peer. They get steps by number, with gaps filled forward."""
+    keys = table.groupby(entry["series"]).ngroup() if entry["series"] else 0
+    wide = table.assign(unique_id=keys).pivot(
+        index=entry["time"], columns="unique_id", values=entry["target"]
+    )
+    steps = int((wide.index < cut).sum())
+    wide = wide.reset_index(drop=True).rename_axis("ds")
+    known = wide[:steps].ffill().unstack().dropna().rename("y")
+    known.to_csv(folder / "long.csv")
+    arguments = ["long.csv", entry["horizon"], entry["season"], "peers.csv"]
+    done = subprocess.run(
+        [python, PEER_SCRIPT, *map(str, arguments)], cwd=folder, capture_output=True, check=True
+    )
+    forecasts = pd.read_csv(folder / "peers.csv", index_col=["unique_id", "ds"])
+    errors = forecasts.sub(wide[steps:].unstack(), axis=0).abs().mean()
+    return [
+        {"peer": name, "mae": errors[name], "seconds": seconds}
+        for name, seconds in json.loads(done.stdout.splitlines()[-1]).items()
+    ]
+
+
+def windows(folder, python, backs):
+    for entry in json.loads((folder / "index.json").read_text()):
+        keys = [*entry["series"], entry["time"]]
+        whole = read_table(next(folder.glob(f"{entry['name']}.csv*"))).typed
+        times = np.unique(whole[entry["time"]])
+        for back in range(1, backs + 1):
+            hidden = times[len(times) - back * entry["horizon"] :][: entry["horizon"]]
+            table = whole[whole[entry["time"]] <= hidden[-1]]
+            is_known = table[entry["time"]] < hidden[0]
+            where = {"table": entry["name"], "back": back}
+            with tempfile.TemporaryDirectory() as place:
+                forecast, run, verdict = ours(table[is_known], entry, Path(place))
+                if python:
+                    rivals = peers(python, table, hidden[0], entry, Path(place))
+                    yield from (where | line for line in rivals)
+            forecast[entry["time"]] = forecast[entry["time"]].dt.tz_localize(None)
+            scored = table[~is_known].merge(forecast, on=keys).dropna(subset=entry["target"])
+            assert len(scored) == table[~is_known][entry["target"]].count()
+            y = scored[entry["target"]]
+            yield where | {
+                "peer": "foldwise",
+                "mae": (y - scored["prediction"]).abs().mean(),
+                "seconds": run.seconds,
+                "covered": y.between(scored["prediction_low"], scored["prediction_high"]).sum(),
+                "rows": len(scored),
+                "go": verdict == "go",
+            }
+
+
+def compare(folder, python, backs):
+    lines = pd.DataFrame(windows(folder, python, backs))
+    own = lines[lines["peer"] == "foldwise"].groupby("table")[["covered", "rows", "go"]].sum()
+    if not python:
+        published = pd.read_json(folder / "peers.jsonl", lines=True)
+        lines = pd.concat([lines, published[published["back"] <= backs]])
+    errors = lines.pivot_table("mae", "table", "peer")
+    ratios = errors.drop(columns="foldwise").rdiv(errors["foldwise"], axis=0)
+    ratios.loc["geometric mean"] = np.exp(np.log(ratios).mean())
+    print("Our MAE over each peer's:", ratios.round(3), sep="\n")
+    print("Seconds:", lines.pivot_table("seconds", "table", "peer").round(1), sep="\n")
+    print(own.assign(coverage=own["covered"] / own["rows"]))
+    print(f"Pooled coverage: {own['covered'].sum() / own['rows'].sum():.3f}")
+
+
+def large(series=10_000, steps=200):
+    random = np.random.default_rng(0)
+    week = 1 + 0.3 * np.sin(2 * np.pi * (np.arange(steps) + random.integers(7, size=(series, 1))) / 7)
+    level = np.exp(random.normal(3, 1, (series, 1)) + random.normal(0, 0.02, week.shape).cumsum(1))
+    table = pd.DataFrame(
+        {
+            "item": np.repeat([f"item {number}" for number in range(series)], steps),
+            "day": np.tile(pd.date_range("2024-01-01", periods=steps), series),
+            "units": random.poisson(level * week).ravel(),
+        }
+    )
+    with tempfile.TemporaryDirectory() as place:
+        _, run, verdict = ours(table, {"target": "units", "time": "day", "horizon": 14}, Path(place))
+    print(f"{series:,} series of {steps} steps: {run.seconds:.0f} s, {run.megabytes:,.0f} MB, {verdict}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path)
+    parser.add_argument("--peers", metavar="PYTHON")
+    parser.add_argument("--windows", type=int, default=3)
+    parser.add_argument("--large", action="store_true")
+    given = parser.parse_args()
+    large() if given.large else compare(given.folder, given.peers, given.windows)
