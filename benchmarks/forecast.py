@@ -17,11 +17,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measuring import measured
+from measuring import FOLDWISE, measured
 
 from foldwise.reading import read_table
 
-FOLDWISE = [sys.executable, "-m", "foldwise"]
 PEER_SCRIPT = Path(__file__).parent / "peers" / "forecast_run.py"
 
 
@@ -29,11 +28,10 @@ def ours(history, entry, folder):
     """The forecast, by the two commands, and what the run took."""
     history.to_parquet(folder / "history.parquet")
     options = [f"--{key}={entry[key]}" for key in ("target", "time", "horizon")]
-    run = measured([*FOLDWISE, "run", "history.parquet", *options, "--json"], folder)
-    result = json.loads(run.output)
-    measured([*FOLDWISE, "forecast", result["model_uri"], "--output", "next.csv"], folder)
+    result, *took = measured([*FOLDWISE, "run", "history.parquet", *options, "--json"], folder)
+    measured([*FOLDWISE, "forecast", result["model_uri"], "-o", "next.csv", "--json"], folder)
     forecast = pd.read_csv(folder / "next.csv", parse_dates=[entry["time"]])
-    return forecast, run, result["verdict"]
+    return forecast, took, result["verdict"]
 
 
 def peers(python, table, cut, entry, folder):
@@ -69,7 +67,7 @@ def windows(folder, python, backs):
             is_known = table[entry["time"]] < hidden[0]
             where = {"table": entry["name"], "back": back}
             with tempfile.TemporaryDirectory() as place:
-                forecast, run, verdict = ours(table[is_known], entry, Path(place))
+                forecast, took, verdict = ours(table[is_known], entry, Path(place))
                 if python:
                     rivals = peers(python, table, hidden[0], entry, Path(place))
                     yield from (where | line for line in rivals)
@@ -80,7 +78,7 @@ def windows(folder, python, backs):
             yield where | {
                 "peer": "foldwise",
                 "mae": (y - scored["prediction"]).abs().mean(),
-                "seconds": run.seconds,
+                "seconds": took[0],
                 "covered": y.between(scored["prediction_low"], scored["prediction_high"]).sum(),
                 "rows": len(scored),
                 "go": verdict == "go",
@@ -114,8 +112,8 @@ def large(series=10_000, steps=200):
         }
     )
     with tempfile.TemporaryDirectory() as place:
-        _, run, verdict = ours(table, {"target": "units", "time": "day", "horizon": 14}, Path(place))
-    print(f"{series:,} series of {steps} steps: {run.seconds:.0f} s, {run.megabytes:,.0f} MB, {verdict}")
+        _, took, verdict = ours(table, {"target": "units", "time": "day", "horizon": 14}, Path(place))
+    print(f"{series:,} series of {steps} steps: {took[0]:.0f} s, {took[1]:,.0f} MB, {verdict}")
 
 
 if __name__ == "__main__":
