@@ -11,7 +11,6 @@ without it, their errors come from the folder's peers.jsonl.
 import argparse
 import json
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -102,7 +101,9 @@ def compare(folder, python, backs):
 
 def large(series=10_000, steps=200):
     random = np.random.default_rng(0)
-    week = 1 + 0.3 * np.sin(2 * np.pi * (np.arange(steps) + random.integers(7, size=(series, 1))) / 7)
+    week = 1 + 0.3 * np.sin(
+        2 * np.pi * (np.arange(steps) + random.integers(7, size=(series, 1))) / 7
+    )
     level = np.exp(random.normal(3, 1, (series, 1)) + random.normal(0, 0.02, week.shape).cumsum(1))
     table = pd.DataFrame(
         {
@@ -112,7 +113,9 @@ def large(series=10_000, steps=200):
         }
     )
     with tempfile.TemporaryDirectory() as place:
-        _, took, verdict = ours(table, {"target": "units", "time": "day", "horizon": 14}, Path(place))
+        _, took, verdict = ours(
+            table, {"target": "units", "time": "day", "horizon": 14}, Path(place)
+        )
     print(f"{series:,} series of {steps} steps: {took[0]:.0f} s, {took[1]:,.0f} MB, {verdict}")
 
 

@@ -59,7 +59,7 @@ def select_data(
 
 def preprocess(dataset: Dataset) -> dict[str, Encoder]:
     """Stop at a broken constraint of the user's; else give the unfitted encoders."""
-    enforce_on_all_rows(dataset)
+    enforce_on_all_rows(dataset.as_read)
     return default_encoders(dataset.training)
 
 
@@ -115,7 +115,7 @@ class Process:
         training, stage = dataset.training, self.watch.stage
         with stage("preprocessing", "3/7 Preprocessing with validation"):
             encoders = self.preprocess(dataset)
-            inspected = _beside(self.validate_dataset, dataset)
+            inspected = _beside(self.validate_dataset, dataset.as_read)
         with stage("choice", "4/7 Model choice"):
             budget = start_budget(dataset, self.watch.started)
             choice = self.choose_models(training, encoders, budget)

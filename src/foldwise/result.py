@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import InitVar, asdict, dataclass, fields
+from functools import cached_property
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import pandas as pd
 
 from foldwise.core.findings import Finding
 from foldwise.core.wording import number
-from foldwise.runtime.model import SupervisedModel
+from foldwise.runtime.model import Model, SupervisedModel
 from foldwise.steps.data.dataset import Dataset
 from foldwise.steps.evaluation.results import Evaluation
 from foldwise.steps.selection.leaderboard import Leaderboard
@@ -33,9 +34,10 @@ class Modelled:
     evaluation: Evaluation
     findings: list[Finding]
 
-    @property
-    def shipped(self) -> SupervisedModel:
-        return self.refitted or self.model
+    @cached_property
+    def shipped(self) -> Model:
+        fitted, history = self.refitted or self.model, self.dataset.history
+        return history.continued_by(fitted) if history else fitted
 
     def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The shipped model's predictions for raw rows, on their index."""

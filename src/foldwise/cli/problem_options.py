@@ -38,6 +38,16 @@ def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
     add("--id", "COL", "the column that names a row; it decides the hold-out")
     add("--group", "COL", "rows that share this stay on one side of every split")
     add("--time", "COL", "train on the past and score the future")
+    add("--horizon", "N", "forecast this many steps of --time ahead", type=int)
+    add(
+        "--series",
+        "COL",
+        "names a series to forecast; repeatable (default: inferred)",
+        action="append",
+    )
+    add("--known-ahead", "COL", "its future is known, as a price's is; repeatable", action="append")
+    add("--aggregate", None, "join the rows of one series and step", choices=["sum", "mean"])
+    add("--frequency", "STEP", "hour, day, week, month, quarter or year (default: inferred)")
     add("--split", None, "take the rows as independent (default: inferred)", choices=["random"])
     add("--test", "FILE", "use FILE as the hold-out, and all of DATA for training", type=address)
     add("--test-table", "NAME", "the hold-out's table, where --test is a database")

@@ -48,6 +48,7 @@ class ModelOptions(CheckedOptions):
     cost_fn: float | None = Field(None, gt=0, allow_inf_nan=False)
     coverage: float = Field(0.9, gt=0, lt=1)
     constraints: dict[str, Constraint] = Field(default_factory=dict)
+    horizon: int | None = Field(None, ge=1, le=10_000)
     fairness: Names = ()
     suite: Path | None = None
     accept_change: Names = ()

@@ -28,19 +28,22 @@ class Rows:
     """Typed rows with their target. Under an ordered splitter they are in time order.
 
     `table` has every column of the file but the target, and the reader's index. `y` holds class
-    positions or values. Rows that share a number in `units` are never split.
+    positions or values. Rows that share a number in `units` are never split. In a forecast,
+    `scale` is the usual error of the naive forecast in each row's series.
     """
 
     table: pd.DataFrame
     y: Array
     units: Array
     weight: Array
+    scale: Array | None = None
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: Array) -> "Rows":
-        return Rows(self.table.iloc[rows], self.y[rows], self.units[rows], self.weight[rows])
+        scale = None if self.scale is None else self.scale[rows]
+        return Rows(self.table.iloc[rows], self.y[rows], self.units[rows], self.weight[rows], scale)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from foldwise.core.model_options import ModelOptions
 from foldwise.core.training import Training
 from foldwise.families.catalogue import FAMILIES
 from foldwise.families.family import Candidate, Family
+from foldwise.families.forecasting import FORECASTING_FAMILIES
 from foldwise.families.own import check_positions, own_family
 from foldwise.families.suitability import is_in_portfolio, is_monotone, shape_of, why_unsuited
 from foldwise.runtime.features import Encoder
@@ -39,24 +40,25 @@ class Choice:
 
 def named_families(options: ModelOptions) -> list[Family]:
     """The families of `--models`, or the default portfolio."""
+    catalogue = FORECASTING_FAMILIES if options.horizon else FAMILIES
     if not options.models:
-        return [family for family in FAMILIES.values() if family.by_default]
+        return [family for family in catalogue.values() if family.by_default]
     families: dict[str, Family] = {}
     for model in options.models:
-        family = replace(_family(model), after=None)
+        family = replace(_family(model, catalogue), after=None)
         if family.name in families and not isinstance(model, str):
             family = replace(family, name=f"{family.name}_{len(families) + 1}")
         families[family.name] = family
     return list(families.values())
 
 
-def _family(model: Any) -> Family:
+def _family(model: Any, catalogue: dict[str, Family]) -> Family:
     if isinstance(model, Family):
         return model
     if isinstance(model, str):
-        known = FAMILIES.get(model) or FAMILIES.get(model.casefold())
+        known = catalogue.get(model) or catalogue.get(model.casefold())
         if known is None:
-            raise unknown_name("model", model, FAMILIES)
+            raise unknown_name("model", model, catalogue)
         return known
     if isinstance(model, type) or not hasattr(model, "fit") or not hasattr(model, "get_params"):
         raise InputError(

@@ -35,9 +35,6 @@ class Classical(Learner):
         outputs = [np.stack([model.predict(rows) for model in models]) for rows in inputs.queries]
         return FittedPath(outputs, models)
 
-    def model_at(self, fitted: Any, position: int) -> Any:
-        return fitted[position]
-
     def work(self, wanted: list[int]) -> Work:
         return Work({"encode.cell": self.rows * len(wanted)})
 
@@ -53,7 +50,6 @@ class OnLags(Learner):
     def __init__(self, build: Callable[[Shape], Learner], linear: bool, shape: Shape) -> None:
         self.inner, self.linear = build(shape), linear
         self.settings, self.path = self.inner.settings, self.inner.path
-        self.staged = self.inner.staged
         self.robust = not shape.objective.estimates_mean
 
     def fit_path(self, inputs: FitInputs, wanted: list[int]) -> FittedPath:
@@ -75,6 +71,9 @@ class OnLags(Learner):
                 queries=[model.inputs.of(rows) for rows in inputs.queries],
                 validation_y=None if truth is None else scaled(inputs.queries[0], truth),
                 weight=weight / weight.mean(),
+                validation_weight=None
+                if truth is None
+                else inputs.queries[0][lags.SPREAD].to_numpy(),
             ),
             wanted,
         )
@@ -119,9 +118,11 @@ FORECASTING_FAMILIES = {
         _family("last", partial(Classical, [lags.LAST]), complexity=0),
         _family("seasonal", partial(Classical, [lags.SEASONAL]), complexity=1),
         _family("smoothing", partial(Classical, lags.SMOOTHED), complexity=2),
-        _family("theta", partial(Classical, [lags.THETA]), complexity=3),
-        _family("ridge", partial(OnLags, _ridge, True), complexity=4, share=0.1),
-        _family("lightgbm", partial(OnLags, _lightgbm, False), complexity=10, share=0.4),
-        _family("lightgbm_random", partial(OnLags, _random, False), complexity=10, share=0.4),
+        _family("theta", partial(Classical, [lags.THETA]), complexity=3, essential=0.1),
+        _family("ridge", partial(OnLags, _ridge, True), complexity=4, share=0.1, essential=0.1),
+        _family(
+            "lightgbm", partial(OnLags, _lightgbm, False), complexity=10, share=0.3, essential=0.6
+        ),
+        _family("lightgbm_random", partial(OnLags, _random, False), complexity=10, share=0.3),
     )
 }

@@ -36,6 +36,8 @@ def is_in_portfolio(family: Family, training: Training) -> bool:
     """Whether a default run has any use for the family. Others go unmentioned."""
     if _wrong_target(family, training):
         return False
+    if training.options.horizon:
+        return True
     if (power := required_power(training)) is not None:
         return family.power == power
     if family.power is not None:

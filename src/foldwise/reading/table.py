@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from foldwise.core.arrays import Array
 from foldwise.core.findings import Finding
 from foldwise.reading.names import UnknownColumn, resolve
 from foldwise.runtime.cell_text import MARKERS, among, bytes_of, column_text, tidy
@@ -71,6 +72,10 @@ class TypedTable:
             elif (name := finding.columns[0]) in used:
                 findings.append(replace(finding, severity="note") if name in kept else finding)
         return findings
+
+    def at(self, mask: Array) -> "TypedTable":
+        """The rows that `mask` chooses."""
+        return replace(self, raw=self.raw[mask], typed=self.typed[mask])
 
     def as_written(self) -> pd.DataFrame:
         """`raw` under the file's own names, which may be padded, blank or repeated."""

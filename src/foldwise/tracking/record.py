@@ -84,8 +84,8 @@ def log_models(run: Run, modelled: Modelled) -> LoggedModels:
     rows = modelled.dataset.training.rows.table.iloc[:ROWS_FOR_TIMING]
     # The first call also unpacks the trees.
     microseconds = 1e6 * min(repeat(lambda: model.estimates(rows), number=1, repeat=2)) / len(rows)
-    shipped = evaluated = run.log_model(model)
-    if modelled.refitted is not None:
+    shipped = evaluated = run.log_model(modelled.shipped)
+    if modelled.shipped is not modelled.model:
         evaluated = run.log_model(modelled.model, name=provenance.EVALUATED_MODEL)
     return LoggedModels(shipped, evaluated, microseconds)
 
@@ -123,7 +123,9 @@ def log_outcome(run: Run, modelled: Modelled, logged: LoggedModels) -> None:
         | _interval_metrics(modelled),
         tags={
             "verdict": evaluation.verdict,
-            provenance.SCORED_TAG: provenance.EVALUATED_MODEL if modelled.refitted else "model",
+            provenance.SCORED_TAG: "model"
+            if logged.shipped is logged.evaluated
+            else provenance.EVALUATED_MODEL,
             "mlflow.runName": f"{evaluation.verdict} {number(scores.test)} {board.winner.name}",
             "mlflow.note.content": as_code_block("\n".join(description)),
         },

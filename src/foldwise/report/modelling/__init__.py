@@ -5,6 +5,7 @@ from foldwise.report.modelling.choice import choice_section
 from foldwise.report.modelling.data import data_section
 from foldwise.report.modelling.drivers import drivers_section
 from foldwise.report.modelling.errors import errors_section
+from foldwise.report.modelling.forecast import forecast_section
 from foldwise.report.modelling.usage import usage_section
 from foldwise.report.modelling.verdict import verdict_section
 from foldwise.report.render import render_page
@@ -22,12 +23,12 @@ def render_report(
     microseconds_per_row: float,
 ) -> str:
     """The whole report as one HTML page."""
+    analyses = [forecast_section] if modelled.dataset.history else [errors_section, drivers_section]
     sections = [
         verdict_section(modelled, promotion),
         data_section(modelled),
         choice_section(modelled),
-        errors_section(modelled),
-        drivers_section(modelled),
+        *(section(modelled) for section in analyses),
         usage_section(modelled, promotion, run_id, model_uri, model_bytes, microseconds_per_row),
     ]
     training = modelled.dataset.training

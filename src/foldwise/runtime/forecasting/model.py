@@ -1,7 +1,7 @@
 """The model that `foldwise forecast` applies: history in, the next steps out."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,8 @@ class ForecastModel(Model):
     Rows with a blank target give the columns that are known ahead. With no rows, it continues
     from the end of training.
     """
+
+    independent_rows: ClassVar[bool] = False
 
     series: SeriesLayout
     lags: Lags

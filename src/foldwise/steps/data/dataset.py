@@ -11,6 +11,7 @@ from foldwise.core.splitter import OtherUse, SplitChoice
 from foldwise.core.training import Training
 from foldwise.reading import TypedTable
 from foldwise.steps.data.expressions import Expression
+from foldwise.steps.data.forecasting.history import History
 from foldwise.steps.problem.problem import Problem
 
 
@@ -20,7 +21,8 @@ class Dataset:
 
     `problem` has the split written in, and `split_choice` is what a champion keeps of it.
     `constrained` holds the columns with constraints, and `checked` the table for a `--suite`; both
-    have the rows that `--where` chooses, with or without a target.
+    have the rows that `--where` chooses, with or without a target. A forecast has a `history`, and
+    its rows are lags.
     """
 
     problem: Problem
@@ -37,3 +39,10 @@ class Dataset:
     constrained: pd.DataFrame
     checked: TypedTable | None
     rule: Expression | None
+    history: History | None = None
+    before_lags: "Dataset | None" = None
+
+    @property
+    def as_read(self) -> "Dataset":
+        """The dataset whose rows are the table's own, which validation reads."""
+        return self.before_lags or self

@@ -1,6 +1,5 @@
 """Step 2: from a file to the rows and columns in use, split into training and hold-out."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from foldwise.steps.data.columns import select_columns
 from foldwise.steps.data.dataset import Dataset
 from foldwise.steps.data.derived import derived_specs, inputs_of, parse_derived, with_derived
 from foldwise.steps.data.expressions import Expression
+from foldwise.steps.data.forecasting.dataset import forecast_dataset
 from foldwise.steps.data.given_holdout import given_sides
 from foldwise.steps.data.sides import Labelled, cut_sides
 from foldwise.steps.data.target import infer_target, target_values
@@ -43,6 +43,8 @@ def load_dataset(
     derived = parse_derived(problem, table)
     rule = Expression(problem.rule, table, derived) if problem.rule else None
     chosen = chosen_rows(table, problem.where)
+    if problem.horizon:
+        return forecast_dataset(problem, table, chosen)
     labelled, findings = _labelled(table, problem, chosen, hold_out)
     options.check_against_task(problem, labelled.target, rule)
 
@@ -89,7 +91,7 @@ def load_dataset(
         fingerprint=columns.plain.keeping(problem.keep).fingerprint,
         holdout_fingerprint=sides.fingerprint,
         constrained=columns.plain.typed.loc[chosen, list(problem.constraints)],
-        checked=rows_of(table, chosen) if problem.suite else None,
+        checked=table.at(chosen) if problem.suite else None,
         rule=rule,
     )
 
@@ -132,7 +134,3 @@ def _metric(problem: Problem, target: Target, rows: Rows, holdout: Rows) -> Metr
         metric = metric_named(problem.metric, target.task)
     metric.objective.check_target(y)
     return metric
-
-
-def rows_of(table: TypedTable, mask: Array) -> TypedTable:
-    return replace(table, raw=table.raw[mask], typed=table.typed[mask])

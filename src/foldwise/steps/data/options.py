@@ -13,7 +13,7 @@ from foldwise.steps.problem.problem import Problem
 from foldwise.steps.problem.requirements import requirements_of
 
 NAME_ONE_COLUMN = ("id", "group", "time", "weight", "exposure")
-NAME_FILE_COLUMNS = (*NAME_ONE_COLUMN, "drop", "keep")
+NAME_FILE_COLUMNS = (*NAME_ONE_COLUMN, "drop", "keep", "series", "known_ahead")
 # These may also name a derived column.
 NAME_ANY_COLUMNS = ("increasing", "decreasing", "fairness")
 

@@ -41,7 +41,7 @@ def is_named_like_entity(name: str) -> bool:
     return (bool(words) and words[-1] in ENTITY_WORDS) or name.endswith(("ID", "番号", "コード"))
 
 
-def find_series(table: pd.DataFrame, time: str) -> list[str]:
+def find_series(table: pd.DataFrame, time: str, filled: float = FILLED) -> list[str]:
     """The fewest columns that identify a row together with `time`; none if there are none."""
     if len(table) > MOST_ROWS:
         newest = table[time].drop_duplicates().nlargest(4).min()
@@ -60,11 +60,11 @@ def find_series(table: pd.DataFrame, time: str) -> list[str]:
         return cells / len(table), cells / (periods * (int(series.max()) + 1))
 
     fits = {name: fit((name,)) for name in codes}
-    useful = [n for n, (rows, grid) in fits.items() if grid >= FILLED and rows > by_time]
+    useful = [n for n, (rows, grid) in fits.items() if grid >= filled and rows > by_time]
     useful = sorted(useful, key=lambda n: (-round(fits[n][1], 1), -fits[n][0], n))[:MOST_CANDIDATES]
     for size in range(1, MOST_COLUMNS + 1):
         tried = {names: fit(names) for names in combinations(useful, size)}
-        found = [n for n, (rows, grid) in tried.items() if rows >= IDENTIFIED and grid >= FILLED]
+        found = [n for n, (rows, grid) in tried.items() if rows >= IDENTIFIED and grid >= filled]
         if found:
             best = max(found, key=lambda names: (tried[names], is_named_like_entity(names[0])))
             return [name for name in codes if name in best]

@@ -27,6 +27,8 @@ from foldwise.steps.problem.requirements import requirements_of
 from foldwise.steps.selection.jobs import one_thread
 from foldwise.steps.selection.leaderboard import Leaderboard
 
+FOR_FORECASTS = ("wape", "mase")
+
 
 @one_thread()
 def evaluate(
@@ -42,7 +44,8 @@ def evaluate(
     rule = rule_answers(dataset.rule, training, held.rows) if dataset.rule else None
 
     required = [wanted.metric.name for wanted in requirements_of(options, model.task)]
-    reported = metrics_for(model.task, training.metric.name, *required)
+    usual = FOR_FORECASTS if dataset.history else ()
+    reported = metrics_for(model.task, training.metric.name, *required, *usual)
     scorer = Scorer(held.answers, held.resampler, training.metric, reported)
     cost = error_cost(options.cost_fp, options.cost_fn)
     requirements, costs = [], None
@@ -52,6 +55,9 @@ def evaluate(
         costs = compare_costs(cost, dataset, folds, held) if cost else None
     fairness, gaps = fairness_of(training, held)
     totals, total = totals_of(training, held)
+    importance = permutation_importance(
+        model, held.rows, metric_named(None, model.task), options.seed
+    )
     measured = Measurements(
         **vars(scorer.compare(training.splitter.split.audience, rivals)),
         rule=scorer.rival(rule) if rule else None,
@@ -60,9 +66,7 @@ def evaluate(
         predictions=held.answers.predicted,
         decided=held.answers.decided,
         confusion=_confusion(held.answers, len(model.classes)),
-        importance=permutation_importance(
-            model, held.rows, metric_named(None, model.task), options.seed
-        ),
+        importance=dataset.history.of_known_ahead(importance) if dataset.history else importance,
         requirements=requirements,
         costs=costs,
         fairness=fairness,

@@ -40,4 +40,4 @@ class Predicted:
 
 def answers_of(model: SupervisedModel, rows: Rows, estimates: Array) -> Answers:
     decided = model.decision.decide(estimates) if model.classes else None
-    return Answers(rows.y, estimates, model.positive, decided, rows.weight)
+    return Answers(rows.y, estimates, model.positive, decided, rows.weight, rows.scale)

@@ -92,4 +92,4 @@ def _as_rates(training: Training, rows: Rows) -> Rows:
 def _answers(training: Training, rows: Rows, rates: Array) -> Answers:
     if training.options.exposure is not None:
         rates = rates * rows.table[training.options.exposure].to_numpy()
-    return Answers(rows.y, rates, training.target.positive, weight=rows.weight)
+    return Answers(rows.y, rates, training.target.positive, None, rows.weight, rows.scale)

@@ -54,7 +54,7 @@ def decide(
     if failed := [each for each in conditions if each.advice]:
         advice = dict.fromkeys(each.advice for each in failed if each.advice)
         return "no-go", [*(each.reason for each in failed), *caveats], list(advice)
-    return "go", [*(each.reason for each in conditions), *caveats, _leaning(measured)], []
+    return "go", [*(each.reason for each in conditions), *caveats, *_leaning(measured)], []
 
 
 def _is_ahead(rival: Rival, metric: Metric) -> bool:
@@ -187,11 +187,13 @@ def _flags_no_row(measured: Measurements, training: Training) -> Iterator[str]:
         yield f"It flags no row of the hold-out as '{label}'. {SET_A_THRESHOLD}"
 
 
-def _leaning(measured: Measurements) -> str:
+def _leaning(measured: Measurements) -> Iterator[str]:
     """Some leaks cannot be seen in the data; only the user knows when a column is filled in."""
     ranked = list(measured.importance)
     leaned_on = [name for name in ranked[:LEANED_ON] if measured.importance[name] > 0]
-    return (
+    if not ranked:
+        return
+    yield (
         f"It leans most on {listed(leaned_on or ranked[:1])}. Are they known at prediction time? "
         "If not, --drop them and run again."
     )

@@ -19,6 +19,11 @@ from foldwise.reading.options import ReadOptions
 FORMAT_VERSION = 1
 # Paths in a problem file are relative to the file.
 PATH_KEYS = ("data", "test", "workspace", "output", "suite")
+ONLY_FOR_FORECASTS = ("series", "known_ahead", "aggregate", "frequency")
+NOT_FOR_FORECASTS = (
+    *("id", "group", "test", "positive", "rule", "cost_fp", "derive", "weight", "exposure"),
+    *("increasing", "decreasing", "fairness"),
+)
 
 
 class ScoringJob(BaseModel):
@@ -58,6 +63,10 @@ class Problem(ModelOptions, ReadOptions):
     test: Location | None = None
     test_table: str | None = None
     test_query: str | None = None
+    series: Names = ()
+    known_ahead: Names = ()
+    aggregate: Literal["sum", "mean"] | None = None
+    frequency: Literal["hour", "day", "week", "month", "quarter", "year"] | None = None
     refit: bool | None = None
     promote: bool = True
     predict: ScoringJob | None = None
@@ -79,6 +88,19 @@ class Problem(ModelOptions, ReadOptions):
             raise ValueError(f"'{min(both)}' is both dropped and kept; choose one")
         if self.name is not None and self.name != _safe_name(self.name):
             raise ValueError(f"'{self.name}' cannot name a model; try '{_safe_name(self.name)}'")
+        return self
+
+    @model_validator(mode="after")
+    def _forecast_is_whole(self) -> Self:
+        if self.horizon is None:
+            if given := [name for name in ONLY_FOR_FORECASTS if getattr(self, name)]:
+                raise ValueError(f"{given[0]} is for forecasts; add --horizon N, or leave it out")
+        elif self.time is None:
+            raise ValueError("a horizon is given without a time; name that column with --time")
+        elif unfit := self.model_dump(include=set(NOT_FOR_FORECASTS), exclude_defaults=True):
+            raise ValueError(f"{min(unfit)} does not apply to a forecast; leave it out")
+        if self.horizon and self.task == "classification":
+            raise ValueError("only quantities can be forecast; leave out --task or --horizon")
         return self
 
     @property

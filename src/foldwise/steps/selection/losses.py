@@ -18,13 +18,14 @@ class Scorer:
     training: Training
     y: Array
     weight: Array
+    positions: Array
 
     @classmethod
     def of(cls, training: Training, rows: Array) -> "Scorer":
-        return cls(training, training.rows.y[rows], training.rows.weight[rows])
+        return cls(training, training.rows.y[rows], training.rows.weight[rows], rows)
 
     def take(self, rows: Array | slice) -> "Scorer":
-        return Scorer(self.training, self.y[rows], self.weight[rows])
+        return Scorer(self.training, self.y[rows], self.weight[rows], self.positions[rows])
 
     def reduce(self, predictions: Array) -> Array:
         """The one number of each row that its loss depends on. A blend's is its members' mean."""
@@ -40,7 +41,9 @@ class Scorer:
         return self.reduced_losses(self.reduce(predictions))
 
     def score(self, predictions: Array) -> float | None:
-        answers = Answers(self.y, predictions, self.training.target.positive, weight=self.weight)
+        positive, scale = self.training.target.positive, self.training.rows.scale
+        scale = None if scale is None else scale[self.positions]
+        answers = Answers(self.y, predictions, positive, None, self.weight, scale)
         return self.training.metric.score(answers)
 
     def plain_scaling(self) -> Scaling:

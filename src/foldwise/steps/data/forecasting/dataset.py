@@ -36,6 +36,7 @@ from foldwise.steps.data.splitters.rolling_origin import (
 from foldwise.steps.data.splitters.time import TimeSplitter
 from foldwise.steps.data.target import infer_target
 from foldwise.steps.problem.problem import Problem
+from foldwise.steps.problem.requirements import requirements_of
 
 
 def forecast_dataset(problem: Problem, table: TypedTable, chosen: Array) -> Dataset:
@@ -50,6 +51,7 @@ def forecast_dataset(problem: Problem, table: TypedTable, chosen: Array) -> Data
     table = table.keeping([*named, *keys, *problem.keep])
     target, _ = infer_target(table, problem.target, "regression", None, chosen)
     target = replace(target, reason=f"it is forecast {problem.horizon:,} steps ahead")
+    requirements_of(problem, target.task)
     findings: list[Finding] = []
     by_time = TimeSplitter(problem.time)
     typed = table.typed.iloc[by_time.arrange(table.typed, np.flatnonzero(chosen), findings)]
@@ -59,7 +61,8 @@ def forecast_dataset(problem: Problem, table: TypedTable, chosen: Array) -> Data
     splitter = RollingOriginSplitter(problem.time, problem.horizon, cut, bool(lags.seasons))
     lagged, y = forecast_rows(panel, lags, cut, problem.seed)
     features = [name for name in lagged if name not in (SERIES, ORIGIN, WHEN)]
-    rows = Rows(lagged, y, splitter.units(lagged, features, y, findings), np.ones(len(y)))
+    scale = _naive_errors(panel.values[:, :cut], lags.season)[lagged[SERIES]]
+    rows = Rows(lagged, y, splitter.units(lagged, features, y, findings), np.ones(len(y)), scale)
     rows = rows.take(splitter.arrange(lagged, np.arange(len(y)), findings))
     sides = splitter.holdout(rows, target, findings)
     rows, holdout = rows.take(sides.fit), rows.take(sides.score)
@@ -76,20 +79,24 @@ def forecast_dataset(problem: Problem, table: TypedTable, chosen: Array) -> Data
     )
     used = [spec.name for spec in history.columns]
     excluded |= dict.fromkeys(usable, "its past says little, and it is not known ahead")
-    return Dataset(
+    dataset = Dataset(
         problem=problem.model_copy(update={"series": tuple(history.series.series)}),
-        training=replace(training, before_lags=_before_lags(training, table, typed, history, cut)),
+        training=training,
         holdout=holdout,
+        split_choice=None,
+        other_use=None,
         excluded={name: reason for name, reason in excluded.items() if name not in used},
-        findings=[*table.findings, *findings],
+        findings=[*table.findings_for(set(used), problem.keep), *findings],
         layout=table.layout,
         rows_read=len(table.typed),
         fingerprint=table.fingerprint,
         holdout_fingerprint=_fingerprint(holdout, target),
         constrained=table.typed.loc[chosen, list(problem.constraints)],
+        checked=table.at(chosen) if problem.suite else None,
         rule=None,
-        history=history,
     )
+    before_lags = _before_lags(dataset, table, typed, history, cut)
+    return replace(dataset, history=history, before_lags=before_lags)
 
 
 def _history(
@@ -134,24 +141,29 @@ def _history(
 
 
 def _before_lags(
-    training: Training, table: TypedTable, typed: pd.DataFrame, history: History, cut: int
-) -> Training:
-    """The table's own rows before the hold-out, which validation reads."""
-    layout, target = history.series, training.target
+    dataset: Dataset, table: TypedTable, typed: pd.DataFrame, history: History, cut: int
+) -> Dataset:
+    """Only a column that is known ahead could leak, so those alone are its features."""
+    layout = history.series
+    typed = typed[typed[layout.target].notna()]
+    units, y = pd.util.hash_array(np.arange(len(typed))), typed[layout.target].to_numpy()
+    rows = Rows(typed.drop(columns=layout.target), y, units, np.ones(len(y)))
     is_early = layout.frequency.steps(typed[layout.time].to_numpy()) < history.panel.first + cut
-    typed = typed[is_early & typed[target.name].notna()]
-    units = pd.util.hash_array(np.arange(len(typed)))
-    rows = Rows(
-        typed.drop(columns=target.name), typed[target.name].to_numpy(), units, units * 0 + 1.0
-    )
-    return replace(
-        training,
+    training = replace(
+        dataset.training,
         splitter=TimeSplitter(layout.time),
         columns=table.columns,
-        features=[*layout.varying, *layout.static],
-        rows=rows,
+        features=history.lags.known_ahead,
+        rows=rows.take(np.flatnonzero(is_early)),
         folds=[],
     )
+    return replace(dataset, training=training, holdout=rows.take(np.flatnonzero(~is_early)))
+
+
+def _naive_errors(values: Array, season: int) -> Array:
+    """Each series' mean absolute change over a season, which MASE divides by."""
+    changes = pd.DataFrame(np.abs(values[:, season:] - values[:, :-season]))
+    return np.asarray(changes.mean(axis=1).fillna(0))
 
 
 def _fingerprint(holdout: Rows, target: Target) -> str:

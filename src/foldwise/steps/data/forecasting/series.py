@@ -11,12 +11,12 @@ from foldwise.core.shell import command
 from foldwise.runtime.forecasting.model import stopped_message
 from foldwise.runtime.forecasting.panel import Panel, SeriesLayout, series_numbers
 from foldwise.steps.data.forecasting.frequency import NAMED, infer_frequency
+from foldwise.steps.data.series import find_series
 from foldwise.steps.problem.problem import Problem
 
-MOST_KEYS = 4
 MOST_VARYING, MOST_STATIC = 12, 12
-# Real exports hold a few rows twice; those are then refused by name.
-SHARE_OF_REPEATS = 0.02
+# A row is often written only where something was sold, so few of a series' steps may have one.
+SPARSEST = 0.05
 
 
 def series_layout(
@@ -27,8 +27,9 @@ def series_layout(
     time, history = problem.time, typed[typed[problem.target].notna()]
     series = list(problem.series)
     if not series and not problem.aggregate:
-        barred = {time, problem.target, *problem.drop, *problem.known_ahead}
-        series = _identifying_columns(history, time, [c for c in typed if c not in barred])
+        barred = {problem.target, *problem.drop, *problem.known_ahead}
+        keys = history[[name for name in typed if name not in barred]]
+        series = find_series(keys, time) or find_series(keys, time, SPARSEST)
         if series:
             message = f"A series is named by {listed(series)}. To change that, give --series COL."
             findings.append(Finding("series_inferred", "note", message, series))
@@ -74,48 +75,6 @@ def series_layout(
         static=static,
         levels=levels,
     )
-
-
-def _identifying_columns(typed: pd.DataFrame, time: str, candidates: list[str]) -> list[str]:
-    """The few columns that, with the time, name a row, and whose values recur over time."""
-
-    def groups(columns: list[str]) -> int:
-        return int(typed.groupby(columns, dropna=False).ngroups)
-
-    times, enough = typed[time].nunique(), (1 - SHARE_OF_REPEATS) * len(typed)
-    if times >= enough:
-        return []
-    labels = [
-        name
-        for name in candidates
-        if typed[name].dtype.kind != "M"
-        and 1 < typed[name].nunique() <= len(typed) / 4
-        and (typed[name].dtype.kind != "f" or not (typed[name].dropna() % 1).any())
-    ]
-    chosen: list[str] = []
-    named = times
-    while named < len(typed) and len(chosen) < MOST_KEYS:
-        # A key adds rows in step with its series; a measure adds many series that hardly recur.
-        options = {}
-        for name in labels:
-            rows = groups([time, *chosen, name])
-            if rows > named and (count := groups([*chosen, name])) <= len(typed) / 4:
-                options[name] = (
-                    round(rows / (count * times), 1),
-                    rows,
-                    typed[name].dtype.kind != "f",
-                )
-        if not options:
-            break
-        chosen.append(max(options, key=lambda name: options[name]))
-        named = options[chosen[-1]][1]
-        if enough <= named < len(typed) and options[chosen[-1]][0] >= 0.5:
-            break
-    for name in list(chosen):
-        if len(chosen) > 1 and groups([time, *(n for n in chosen if n != name)]) == named:
-            chosen.remove(name)
-    is_plausible = bool(chosen) and named >= enough and len(typed) >= 0.05 * groups(chosen) * times
-    return [name for name in typed if name in chosen] if is_plausible else []
 
 
 def with_gaps_judged(

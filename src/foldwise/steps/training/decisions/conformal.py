@@ -13,6 +13,7 @@ import pandas as pd
 from foldwise.core.arrays import Array
 from foldwise.core.rows import Rows
 from foldwise.runtime.decision import error_scale
+from foldwise.steps.training.decisions.horizon import horizon_factors
 from foldwise.steps.training.decisions.significance import (
     PARTS,
     clearly_positive,
@@ -88,6 +89,14 @@ def fit_intervals(
             held = parts == part
             crossed[held] *= error_scale([chosen.factor(sizes, ~held)], values[held], typed[held])
     return Intervals(*_reach(errors / crossed, scored.weight[rows], coverage), factors)
+
+
+def fit_forecast_intervals(values: Array, scored: Rows, coverage: float) -> Intervals:
+    """Intervals in proportion to each series' usual change, which widen with the step."""
+    errors = scored.y - values
+    factors = horizon_factors(errors, scored.table)
+    scale = error_scale(factors, values, scored.table)
+    return Intervals(*_reach(errors / scale, scored.weight, coverage), factors)
 
 
 def _binned(column: str | None, cells: pd.Series) -> _Binned:
