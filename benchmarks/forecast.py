@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 from measuring import FOLDWISE, measured
 
-from foldwise.reading import read_table
+from foldwise.reading import ReadOptions, read_table
 
 PEER_SCRIPT = Path(__file__).parent / "peers" / "forecast_run.py"
 
@@ -58,7 +58,7 @@ def peers(python, table, cut, entry, folder):
 def windows(folder, python, backs):
     for entry in json.loads((folder / "index.json").read_text()):
         keys = [*entry["series"], entry["time"]]
-        whole = read_table(next(folder.glob(f"{entry['name']}.csv*"))).typed
+        whole = read_table(next(folder.glob(f"{entry['name']}.csv*")), ReadOptions()).typed
         times = np.unique(whole[entry["time"]])
         for back in range(1, backs + 1):
             hidden = times[len(times) - back * entry["horizon"] :][: entry["horizon"]]
