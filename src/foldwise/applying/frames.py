@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from foldwise.applying.forecasting import forecast_rows
 from foldwise.applying.monitor import Monitor
 from foldwise.applying.reasons import Explainer
 from foldwise.core.errors import InputError, listed
@@ -15,6 +16,7 @@ from foldwise.core.stopwatch import progress
 from foldwise.reading import NewRows
 from foldwise.runtime.cell_text import UnclearCells
 from foldwise.runtime.cells import ColumnSpec, MissingColumns, find_columns
+from foldwise.runtime.forecasting.model import ForecastModel
 from foldwise.runtime.frames import as_frame
 from foldwise.runtime.model import Model
 from foldwise.steps.preprocessing.gross_changes import FEWEST_ROWS
@@ -56,8 +58,9 @@ class LoadedModel:
         cells = cells if isinstance(cells, dict) else _as_frame(cells)
         explainer = self._explainer if reasons > 0 else None
         typed, findings = self.read(cells)
-        if not self._has_independent_rows:
-            return self.model.predict(pd.DataFrame(cells)), findings
+        if isinstance(self.model, ForecastModel):
+            rows, notes = forecast_rows(self.model, typed)
+            return rows, findings + notes
         added = self.model.predict_typed(typed)
         if explainer:
             added = pd.concat([added, explainer.reasons(typed, reasons)], axis=1)
@@ -67,7 +70,7 @@ class LoadedModel:
         self, cells: dict[str, list[Any]] | pd.DataFrame
     ) -> tuple[pd.DataFrame, list[Finding]]:
         """The typed rows, and the findings that `foldwise predict` gives for such cells."""
-        specs, suite = self.model.columns, self._suite
+        specs, suite = self.model.columns_to_read(cells), self._suite
         if suite.columns:
             needed = {spec.name for spec in specs}
             found = find_columns(cells, [*specs, *suite.columns])
@@ -80,6 +83,8 @@ class LoadedModel:
             raise InputError(problem, "Add them; cells may be left blank.") from None
         except UnclearCells as error:
             raise InputError(error.problem, error.hint) from None
+        if not self.model.independent_rows:
+            return typed, rows.findings()
         if isinstance(cells, dict):
             typed.index = pd.RangeIndex(1, len(typed) + 1)
         monitor = Monitor(self.model, suite, few_rows=len(typed) < FEWEST_ROWS)
@@ -89,16 +94,12 @@ class LoadedModel:
     @cached_property
     def is_quick(self) -> bool:
         """Whether a few rows take only moments, and may share a call with others."""
-        return self._has_independent_rows and all(self._suite.built_in)
+        return self.model.independent_rows and all(self._suite.built_in)
 
     def warm_up(self) -> None:
         """Predict once, which unpacks the model and shows that it works."""
-        if self._has_independent_rows:
+        if self.model.independent_rows:
             self.model.predict_typed(sample_rows(self.model.reference, self.model.columns)[:2])
-
-    @property
-    def _has_independent_rows(self) -> bool:
-        return getattr(self.model, "independent_rows", True)
 
     @cached_property
     def _suite(self) -> NewRowSuite:

@@ -8,6 +8,7 @@ from typing import Any
 
 from foldwise.applying.batches import Plan, Tally, predict_batches
 from foldwise.applying.batches import names_that_give_way as names_that_give_way
+from foldwise.applying.forecasting import forecast_rows, read_history
 from foldwise.applying.job import Data, Job, PredictOptions
 from foldwise.applying.outcome_keys import OutcomeKeys
 from foldwise.applying.scorecard import Scored
@@ -15,7 +16,8 @@ from foldwise.core.address import Url, address
 from foldwise.core.errors import InputError
 from foldwise.core.findings import Finding
 from foldwise.core.stopwatch import progress
-from foldwise.reading import ReadOptions, TypedTable, read_batches, read_like, read_table
+from foldwise.reading import ReadOptions, TypedTable, read_batches, read_table
+from foldwise.runtime.forecasting.model import ForecastModel
 from foldwise.runtime.model import Model, SupervisedModel
 from foldwise.steps.preprocessing.gross_changes import GROSS_CHANGE, ROWS, gross_change
 from foldwise.steps.preprocessing.validation import NewRowSuite
@@ -80,8 +82,8 @@ def predict_file(
     _check_options(model, options)
     spared = [data, *options.spared, *_training_data(model, origin, output, reading)]
     job = Job(data, output, reading, options, spared)
-    if not getattr(model, "independent_rows", True):
-        return _predict_from_history(model, model_uri, job, origin)
+    if isinstance(model, ForecastModel):
+        return _forecast(model, model_uri, job, origin)
     given = suite_for_new_rows(options.suite, model, _first_rows(model, job))
     suite = NewRowSuite(model.suite.get("expectations", []), given)
     keys = OutcomeKeys.for_model(model, model_uri, origin)
@@ -97,7 +99,7 @@ def predict_file(
 
 def _check_options(model: Model, options: PredictOptions) -> None:
     asked = {"--reasons": options.reasons, "--top": options.top}
-    if not getattr(model, "independent_rows", True):
+    if not model.independent_rows:
         asked |= {"--suite": bool(options.suite), "--dask": bool(options.dask)}
     for flag, value in asked.items():
         if value and not isinstance(model, SupervisedModel):
@@ -229,13 +231,14 @@ def _keep_predictions(plan: Plan, tally: Tally, drafts: list[Path]) -> list[Find
     return [Finding("predictions_not_kept", "note", message)]
 
 
-def _predict_from_history(
-    model: Model, model_uri: str, job: Job, origin: Provenance | None
+def _forecast(
+    model: ForecastModel, model_uri: str, job: Job, origin: Provenance | None
 ) -> Predicted:
-    """A model whose rows depend on each other gets the whole table, and gives rows of its own."""
+    """A forecast reads the whole table, and gives rows of its own."""
     with job.writer() as write:
-        table = read_like(job.data, model.columns, model.layout, job.reading)
-        write(rows := model.predict(table.raw))
-        findings = [*table.findings, *write.findings]
+        typed, findings = read_history(model, job.data, job.reading)
+        rows, notes = forecast_rows(model, typed)
+        write(rows)
+        findings = [*findings, *notes, *write.findings]
     version = origin.version if origin else None
-    return Predicted(len(rows), len(table.raw), model_uri, version, str(job.output), findings)
+    return Predicted(len(rows), len(typed), model_uri, version, str(job.output), findings)

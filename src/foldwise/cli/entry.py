@@ -23,6 +23,7 @@ COMMANDS = {
     "run": "take a table to a tracked model and a go/no-go verdict",
     "check": "read, type and validate a table; trains nothing",
     "predict": "apply a model to new rows",
+    "forecast": "write the next steps of each series",
     "outcomes": "score past predictions against labels that came later",
     "explore": "principal components and clusters of a table without a target",
     "chapter": "reproduce a course chapter, or list them",

@@ -31,6 +31,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="a name, for its champion, or a model URI")
     add("data", type=address, metavar="DATA", help="the new rows: a file, a folder or a URL")
+    add_output_arguments(parser)
+    add("--reasons", type=at_least_one, metavar="K", help="add each row's K weightiest columns")
+    add("--top", type=at_least_one, metavar="N", help="write only the N highest rows, in order")
+    add("--suite", type=Path, metavar="FILE", help="a Great Expectations suite, as JSON")
+    add("--fail-on-drift", action="store_true", help="exit 3 on drift or decay")
+    add("--dask", metavar="ADDRESS", help="have this cluster's workers score a folder of parts")
+    add_reading_arguments(parser)
+
+
+def add_output_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
     add(
         "--output",
         "-o",
@@ -40,12 +51,6 @@ def add_arguments(parser: ArgumentParser) -> None:
         help=".csv, .xlsx or .parquet, or a database",
     )
     add("--output-table", metavar="NAME", help="the table to write, where the output is a database")
-    add("--reasons", type=at_least_one, metavar="K", help="add each row's K weightiest columns")
-    add("--top", type=at_least_one, metavar="N", help="write only the N highest rows, in order")
-    add("--suite", type=Path, metavar="FILE", help="a Great Expectations suite, as JSON")
-    add("--fail-on-drift", action="store_true", help="exit 3 on drift or decay")
-    add("--dask", metavar="ADDRESS", help="have this cluster's workers score a folder of parts")
-    add_reading_arguments(parser)
 
 
 def execute(options: Namespace) -> Outcome:
@@ -68,10 +73,10 @@ def execute(options: Namespace) -> Outcome:
         loaded.model, loaded.uri, options.data, options.output, reading, chosen, loaded.origin
     )
     status = DRIFTED if options.fail_on_drift and predicted.alarms else 0
-    return Outcome(predicted.to_dict(), _text(predicted), status)
+    return Outcome(predicted.to_dict(), predicted_text(predicted), status)
 
 
-def _text(predicted: "Predicted") -> str:
+def predicted_text(predicted: "Predicted") -> str:
     from foldwise.core.metrics import METRICS
     from foldwise.core.wording import number
 

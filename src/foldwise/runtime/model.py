@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -20,13 +20,24 @@ class Model(ABC):
     its Great Expectations suite and `reference` its distributions, for drift: all plain JSON.
     """
 
+    # Whether each row in gives one row out, whatever the other rows hold.
+    independent_rows: ClassVar[bool] = True
+
     columns: list[ColumnSpec]
     layout: dict[str, Any] = field(default_factory=dict)
     suite: dict[str, Any] = field(default_factory=dict)
     reference: dict[str, Any] = field(default_factory=dict)
 
     def predict(self, raw: pd.DataFrame) -> pd.DataFrame:
-        return self.predict_typed(typed_rows(raw, self.columns))
+        return self.predict_typed(typed_rows(raw, self.columns_to_read(raw)))
+
+    def columns_to_read(self, raw: Any) -> list[ColumnSpec]:
+        """Those of `columns` that must be found in `raw`."""
+        return self.columns
+
+    def empty_output(self) -> pd.DataFrame:
+        """The output's columns and their types, without rows."""
+        return self.predict(pd.DataFrame(columns=[spec.name for spec in self.columns]))
 
     def packages(self) -> set[str]:
         """The top-level packages that the model's estimators and encoders need."""

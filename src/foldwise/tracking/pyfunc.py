@@ -59,7 +59,6 @@ def _signature(model: "Model") -> Any:
     """The columns in and out. MLflow enforces the inputs before the model sees a cell, so their
     types are left to the model, and a column whose header was tidied may come under either name.
     """
-    import pandas as pd
     from mlflow.models import ModelSignature
     from mlflow.types.schema import AnyType, ColSpec, Schema
 
@@ -67,8 +66,9 @@ def _signature(model: "Model") -> Any:
     inputs: list[Any] = []
     for column in model.columns:
         names = dict.fromkeys([column.name, written_as.get(column.name) or column.name])
-        inputs += [ColSpec(AnyType(), name, required=len(names) == 1) for name in names]
-    added = model.predict(pd.DataFrame(columns=[column.name for column in model.columns]))
+        is_required = len(names) == 1 and model.independent_rows
+        inputs += [ColSpec(AnyType(), name, required=is_required) for name in names]
+    added = model.empty_output()
     outputs: list[Any] = [
         ColSpec(COLUMN_TYPES.get(dtype.kind, "string"), name)
         for name, dtype in added.dtypes.items()

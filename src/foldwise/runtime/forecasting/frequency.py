@@ -18,7 +18,8 @@ class Frequency:
 
     `unit` is "seconds" (since 1970), "months" or "number". Business days are a week with five
     slots. A time belongs to the last step that is at most `tolerance` later. Monthly steps fall on
-    `day` of their month. `shift` is the seconds that move a time in UTC to the table's own clock.
+    `day` of their month. Times that are held in UTC have a `zone`, by whose clock they are
+    counted.
     """
 
     name: str
@@ -28,11 +29,10 @@ class Frequency:
     slots: list[float] = field(default_factory=lambda: [0.0])
     tolerance: float = 0.0
     day: int = 1
-    shift: int = 0
+    zone: str | None = None
 
     def steps(self, times: NDArray[Any]) -> NDArray[np.int64]:
-        local = times + np.timedelta64(self.shift, "s") if self.shift else times
-        places = in_unit(local, self.unit) - self.anchor + self.tolerance
+        places = in_unit(local_times(times, self.zone), self.unit) - self.anchor + self.tolerance
         cycles, rest = np.divmod(places, self.period)
         slots = np.searchsorted(self.slots, rest, "right") - 1
         return np.asarray(cycles * len(self.slots) + slots, dtype=np.int64)
@@ -55,7 +55,9 @@ class Frequency:
         if self.unit == "number":
             return times if (places % 1).any() else times.astype(np.int64)
         has_clock = self.unit == "seconds" and (places % DAY).any()
-        return np.datetime_as_string(times, "s" if has_clock else "D")
+        return np.datetime_as_string(
+            times, "s" if has_clock else "D", "UTC" if has_clock and self.zone else "naive"
+        )
 
     def calendar(self, steps: NDArray[Any]) -> dict[str, NDArray[Any]]:
         """The parts of the steps' dates that vary at this frequency."""
@@ -71,6 +73,12 @@ class Frequency:
         if length < DAY:
             parts["time of day"] = when.hour + when.minute / 60
         return {name: part.to_numpy() for name, part in parts.items()}
+
+
+def local_times(times: NDArray[Any], zone: str | None) -> NDArray[Any]:
+    if zone is None:
+        return times
+    return np.asarray(pd.DatetimeIndex(times, tz="UTC").tz_convert(zone).tz_localize(None))
 
 
 def in_unit(times: NDArray[Any], unit: str) -> NDArray[np.float64]:

@@ -6,10 +6,12 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from foldwise.runtime.cells import typed_rows
+from foldwise.runtime.cells import ColumnSpec, find_columns
 from foldwise.runtime.forecasting.lags import Lags
 from foldwise.runtime.forecasting.panel import CannotForecast, Key, Panel, SeriesLayout
 from foldwise.runtime.model import Model, SupervisedModel
+
+OUTPUTS = ("prediction", "prediction_low", "prediction_high")
 
 
 @dataclass(kw_only=True)
@@ -27,10 +29,21 @@ class ForecastModel(Model):
     history: Panel
     regression: SupervisedModel
 
-    def predict(self, raw: pd.DataFrame) -> pd.DataFrame:
-        needed = {self.series.time, *self.series.series} if len(raw) else set()
-        given = [spec for spec in self.columns if spec.name in needed or spec.name in raw]
-        return self.predict_typed(typed_rows(raw, given))
+    @property
+    def place_columns(self) -> list[str]:
+        """The columns that every row needs: its series and its time."""
+        return [*self.series.series, self.series.time]
+
+    def columns_to_read(self, raw: Any) -> list[ColumnSpec]:
+        present = find_columns(
+            getattr(raw, "column_names", getattr(raw, "columns", raw)), self.columns
+        )
+        wanted = {*present, *self.place_columns} if present or len(raw) else set()
+        return [spec for spec in self.columns if spec.name in wanted]
+
+    def empty_output(self) -> pd.DataFrame:
+        blank = np.empty((0, self.lags.horizon))
+        return self._rows(replace(self.history, keys=[]), dict.fromkeys(OUTPUTS, blank))
 
     def predict_typed(self, typed: pd.DataFrame) -> pd.DataFrame:
         return self.forecast(self.panel(typed))
@@ -72,27 +85,26 @@ class ForecastModel(Model):
         origins = np.full(count, panel.values.shape[1] - 1)
         features = pd.DataFrame(self.lags.features(panel, np.arange(count), origins, steps))
         predicted = self.regression.predict_typed(features)
-        values, low, high = (
-            predicted[name].to_numpy().reshape(count, horizon) for name in predicted
-        )
+        values, low, high = (predicted[name].to_numpy().reshape(count, horizon) for name in OUTPUTS)
         low = values - np.maximum.accumulate(values - low, axis=1)
         high = values + np.maximum.accumulate(high - values, axis=1)
         floor = np.where((panel.values < 0).any(axis=1), -np.inf, 0.0)[:, None]
-        table = self._keys(panel.keys).iloc[np.repeat(np.arange(count), horizon)]
-        added: dict[str, Any] = {
-            self.series.time: self.series.frequency.written(panel.origin + steps.ravel())
-        }
-        for name, each in zip(predicted, (values, low, high), strict=True):
-            added[name] = np.maximum(each, floor).ravel()
-        return table.reset_index(drop=True).assign(**added)
+        floored = (np.maximum(each, floor) for each in (values, low, high))
+        return self._rows(panel, dict(zip(OUTPUTS, floored, strict=True)))
 
-    def _keys(self, keys: list[Key]) -> pd.DataFrame:
+    def _rows(self, panel: Panel, outputs: dict[str, Any]) -> pd.DataFrame:
+        count, horizon = len(panel.keys), self.lags.horizon
+        # The stored keys go along, so that a column's type does not hang on the series asked for.
+        keys = [*panel.keys, *self.history.keys]
         table = pd.DataFrame(keys, columns=self.series.series, index=range(len(keys)))
         for spec in (spec for spec in self.columns if spec.name in table):
             cells = table[spec.name]
             if cells.dtype.kind == "f" and (cells % 1 == 0).all():
                 table[spec.name] = cells.astype(bool if spec.type == "boolean" else np.int64)
-        return table
+        table = table.iloc[np.repeat(np.arange(count), horizon)].reset_index(drop=True)
+        times = self.series.frequency.written(panel.origin + np.arange(1, horizon + 1))
+        table[self.series.time] = np.tile(times, count)
+        return table.assign(**{name: each.ravel() for name, each in outputs.items()})
 
     def _require_known_ahead(self, panel: Panel) -> None:
         horizon = self.lags.horizon

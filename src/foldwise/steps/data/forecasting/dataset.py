@@ -107,13 +107,13 @@ def _history(
     findings: list[Finding],
 ) -> tuple[History, int]:
     """The series on their grid, and the first step that is held out."""
-    assert problem.horizon is not None
+    assert problem.time is not None and problem.horizon is not None
     if dates := [name for name in problem.known_ahead if typed[name].dtype.kind == "M"]:
         raise InputError(
             f"--known-ahead takes numbers and labels, and {listed(dates)} holds dates.",
             "Leave it out: the calendar of --time is used already.",
         )
-    layout = series_layout(problem, typed, usable, findings)
+    layout = series_layout(problem, typed, table.columns[problem.time].zone, usable, findings)
     try:
         panel = layout.panel(typed, problem.horizon)
     except CannotForecast as error:

@@ -16,7 +16,9 @@ from foldwise.runtime.forecasting.frequency import (
     YEAR,
     Frequency,
     in_unit,
+    local_times,
 )
+from foldwise.runtime.moments import SEVERAL_ZONES
 
 MONDAY = 4 * DAY
 NAMED = {
@@ -59,6 +61,19 @@ def infer_frequency(name: str, times: Array, series: Array) -> Frequency:
         raise _irregular(name)
     frequency = Frequency(_named(step), "seconds", step, phase, tolerance=step / 2)
     return _without_closed_times(frequency, distinct)
+
+
+def in_zone(frequency: Frequency, name: str, times: Array, series: Array, zone: str) -> Frequency:
+    """The frequency of times that were written with offsets. Days and longer are local ones."""
+    if frequency.unit == "seconds" and frequency.period < DAY * len(frequency.slots):
+        return replace(frequency, zone="UTC")
+    if zone == SEVERAL_ZONES:
+        # Local midnights under daylight saving: the larger offset puts each on its own date.
+        minutes = int((DAY / 2 - (in_unit(times, "seconds") + DAY / 2) % DAY).max() // 60)
+        zone = f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
+    if not any(frequency is named for named in NAMED.values()):
+        frequency = infer_frequency(name, local_times(times, zone).astype("M8[D]"), series)
+    return replace(frequency, zone=zone)
 
 
 def _commonest(values: Array) -> float:

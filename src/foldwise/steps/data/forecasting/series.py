@@ -10,7 +10,8 @@ from foldwise.core.findings import Finding
 from foldwise.core.shell import command
 from foldwise.runtime.forecasting.model import stopped_message
 from foldwise.runtime.forecasting.panel import Panel, SeriesLayout, series_numbers
-from foldwise.steps.data.forecasting.frequency import NAMED, infer_frequency
+from foldwise.runtime.moments import NO_ZONE
+from foldwise.steps.data.forecasting.frequency import NAMED, in_zone, infer_frequency
 from foldwise.steps.data.series import find_series
 from foldwise.steps.problem.problem import Problem
 
@@ -20,7 +21,11 @@ SPARSEST = 0.05
 
 
 def series_layout(
-    problem: Problem, typed: pd.DataFrame, usable: list[str], findings: list[Finding]
+    problem: Problem,
+    typed: pd.DataFrame,
+    zone: str | None,
+    usable: list[str],
+    findings: list[Finding],
 ) -> SeriesLayout:
     """`typed` has the rows with a time, and `usable` the columns that a model may read."""
     assert problem.time is not None
@@ -40,6 +45,8 @@ def series_layout(
         frequency = NAMED[problem.frequency]
     else:
         frequency = infer_frequency(time, history[time].to_numpy(), numbers)
+    if zone not in (None, NO_ZONE):
+        frequency = in_zone(frequency, time, history[time].to_numpy(), numbers, str(zone))
     others = [n for n in usable if n not in (time, *series) and typed[n].dtype.kind != "M"]
     counts = history[others].groupby(numbers).nunique().max()
     static = [n for n in others if counts[n] <= 1 and n not in problem.known_ahead]
