@@ -108,9 +108,22 @@ def _ridge(shape: Shape) -> Learner:
     return Grid(Ridge(fit_intercept=False), {"alpha": alphas.tolist()}, work, path="alpha")
 
 
-_BOOSTING: dict[str, Any] = {"max_bin": 63, "feature_fraction": 0.5, "min_data_in_leaf": 60}
-_lightgbm = partial(Boosting, learning_rate=0.1, num_leaves=24, **_BOOSTING)
-_random = partial(Boosting, learning_rate=0.1, num_leaves=24, extra_trees=True, **_BOOSTING)
+def _boosting(shape: Shape, extra_trees: bool = False) -> Learner:
+    learner = Boosting(
+        shape,
+        learning_rate=0.1,
+        num_leaves=24,
+        max_bin=63,
+        feature_fraction=0.5,
+        min_data_in_leaf=int(np.clip(shape.rows // 50, 10, 60)),
+        extra_trees=extra_trees,
+    )
+    # One stretch of time is too few cases to stop on.
+    learner.earliest_stop = 300
+    return learner
+
+
+_random = partial(_boosting, extra_trees=True)
 _family = partial(Family, encoder="table", only="regression")
 FORECASTING_FAMILIES = {
     family.name: family
@@ -121,7 +134,7 @@ FORECASTING_FAMILIES = {
         _family("theta", partial(Classical, [lags.THETA]), complexity=3, essential=0.1),
         _family("ridge", partial(OnLags, _ridge, True), complexity=4, share=0.1, essential=0.1),
         _family(
-            "lightgbm", partial(OnLags, _lightgbm, False), complexity=10, share=0.3, essential=0.6
+            "lightgbm", partial(OnLags, _boosting, False), complexity=10, share=0.3, essential=0.6
         ),
         _family("lightgbm_random", partial(OnLags, _random, False), complexity=10, share=0.3),
     )

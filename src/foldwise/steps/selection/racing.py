@@ -70,7 +70,11 @@ def race(
         entrant, reason = running[at], None
         seconds = entrant.seconds_to_finish(training)
         is_behind = not weights[at] and errors_behind(losses[at], best) > hopeless
-        is_owed = training.options.models or (training.options.simple and not is_behind)
+        is_owed = (
+            training.options.models
+            or training.options.horizon
+            or (training.options.simple and not is_behind)
+        )
         is_first = not (reasons or finished)
         is_spared = is_owed or is_first or seconds < cheap
         if is_behind and not is_spared:

@@ -75,7 +75,7 @@ class RollingOriginSplitter:
     def blocks(self, rows: Rows) -> Array:
         """Errors are alike for a horizon of steps, and across series on the same dates."""
         steps = _steps(rows.table)
-        steps -= steps.min()
+        steps = steps - steps.min()
         span, series = steps.max() + 1, rows.table[SERIES].to_numpy()
         length = max(self.horizon, round(span**0.5))
         # Where time gives too few blocks, series count apart; failing that, blocks shrink.
