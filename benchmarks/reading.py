@@ -39,7 +39,9 @@ def long_table(rows: int) -> pd.DataFrame:
 def main() -> None:
     random = np.random.default_rng(0)
     tables = {"1,000,000 rows": long_table(1_000_000)} | {
-        f"{count:,} columns": pd.DataFrame(random.normal(size=(100, count)).round(2)).add_prefix("x")
+        f"{count:,} columns": pd.DataFrame(random.normal(size=(100, count)).round(2)).add_prefix(
+            "x"
+        )
         for count in (2_000, 20_000)
     }
     with TemporaryDirectory() as folder:

@@ -28,7 +28,16 @@ def postgres_server():
         (folder / "password").write_text(PASSWORD)
         if user:
             shutil.chown(folder, user)
-        create = [programs / "initdb", "-D", folder / "data", "-U", "ann", "--no-sync", "-E", "UTF8"]
+        create = [
+            programs / "initdb",
+            "-D",
+            folder / "data",
+            "-U",
+            "ann",
+            "--no-sync",
+            "-E",
+            "UTF8",
+        ]
         create += ["--auth", "scram-sha-256", "--pwfile", folder / "password"]
         subprocess.run(create, user=user, cwd=folder, check=True, capture_output=True)
         serve = [programs / "postgres", "-D", folder / "data", "-F", "-h", "127.0.0.1", "-p", port]

@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ from foldwise.steps.problem.problem import Problem
 class _AutoEstimator(BaseEstimator):  # type: ignore[misc]
     """Each parameter is the option of that name in `Problem`; None leaves it at its default."""
 
-    _task: ClassVar[str]
+    _task: ClassVar[Literal["classification", "regression"]]
 
     models: Any = None
     metric: str | None = None
@@ -124,7 +124,7 @@ class AutoClassifier(ClassifierMixin, _AutoEstimator):  # type: ignore[misc]
     [0, 2]
     """
 
-    _task: ClassVar[str] = "classification"
+    _task = "classification"
 
     positive: Any = None
     cost_fp: float | None = None
@@ -171,7 +171,7 @@ class AutoRegressor(RegressorMixin, _AutoEstimator):  # type: ignore[misc]
     (3, 2)
     """
 
-    _task: ClassVar[str] = "regression"
+    _task = "regression"
 
     exposure: str | None = None
     coverage: float | None = None

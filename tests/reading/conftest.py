@@ -4,9 +4,9 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from postgres import postgres_server
 
 from foldwise.reading import ReadOptions, read_table
-from postgres import postgres_server
 
 
 @pytest.fixture

@@ -52,7 +52,9 @@ def test_dates(column, cell):
     assert column([cell, "", cell]).typed["x"].dropna().tolist() == [pd.Timestamp("2021-03-24")] * 2
 
 
-@pytest.mark.parametrize("cell", ["20210324", "44279", "1616544000", "1616544000000", "202103240000", "2021032400"])
+@pytest.mark.parametrize(
+    "cell", ["20210324", "44279", "1616544000", "1616544000000", "202103240000", "2021032400"]
+)
 def test_digits_are_dates_where_the_name_says_so(column, cell):
     assert column([cell] * 3, "start_date").typed.iloc[0, 0] == pd.Timestamp("2021-03-24")
     assert column([cell] * 3, "income").columns["income"].type == "number"

@@ -58,7 +58,10 @@ SAME_TABLE = {
     "repeated header": (with_rows(HEADER), ["skipped_rows"]),
     "note": (f"{CLEAN}\nFigures are rounded\n", ["skipped_rows"]),
     "padded note": (f"{CLEAN}Source: the bureau,,\n", ["skipped_rows"]),
-    "legend": (f"{CLEAN}\nsize: in m2\nprice: low, mid, high, top\n\nUs, 2001-25", ["skipped_rows"]),
+    "legend": (
+        f"{CLEAN}\nsize: in m2\nprice: low, mid, high, top\n\nUs, 2001-25",
+        ["skipped_rows"],
+    ),
     "padded legend": (f"{CLEAN},,\nsize,square metres,\nprice,in dollars,\n", ["skipped_rows"]),
     "made-up names": (f"Column1,Column2,Column3\nStatement,,\n{CLEAN}", ["skipped_rows"]),
     "invisible characters": (CLEAN.replace("5,", "5\u200b,").replace("ty", "ty\u200e"), []),

@@ -88,7 +88,9 @@ def to_xlsb(path):
     link = '<Relationship Id="rId1" Type="worksheet" Target="worksheets/sheet1.bin"/>'
     members = {"xl/workbook.bin": b"".join([record(143), listed, record(144), record(132)])}
     members["xl/_rels/workbook.bin.rels"] = f"<Relationships>{link}</Relationships>"
-    zipped(path, members | {"xl/worksheets/sheet1.bin": b"".join([*sheet, record(146), record(130)])})
+    zipped(
+        path, members | {"xl/worksheets/sheet1.bin": b"".join([*sheet, record(146), record(130)])}
+    )
 
 
 def to_csv_parts(path):
@@ -227,7 +229,7 @@ def test_labels_make_a_category_only_if_every_value_has_one(tmp_path):
 
 def test_arff_quotes_and_a_row_of_another_length(read):
     start = "@relation r\n@attribute 'a b' string\n@attribute c {1,2}\n@data\n"
-    table = read(start + "'it\\'s, \"so\"',1\n\"x\", 2,\n", name="t.arff")
+    table = read(start + '\'it\\\'s, "so"\',1\n"x", 2,\n', name="t.arff")
     assert table.typed.to_dict("list") == {"a b": ['it\'s, "so"', "x"], "c": ["1", "2"]}
     with pytest.raises(InputError, match=r"Row 2 .* 3 values"):
         read(start + "x,1\nx,1,2\n", name="t.arff")

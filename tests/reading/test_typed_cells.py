@@ -55,7 +55,10 @@ def test_spark_timestamps_do_not_overflow(tmp_path):
     table = pa.table({"valid_to": [FAR, datetime(1500, 1, 1, 9)]})
     path = tmp_path / "t.parquet"
     pq.write_table(table, path, use_deprecated_int96_timestamps=True, store_schema=False)
-    assert copied(path, tmp_path / "o.csv").read_text() == "valid_to\n9999-12-31\n1500-01-01 09:00:00\n"
+    assert (
+        copied(path, tmp_path / "o.csv").read_text()
+        == "valid_to\n9999-12-31\n1500-01-01 09:00:00\n"
+    )
 
 
 def test_parquet_output_keeps_the_schema(tmp_path, monkeypatch):

@@ -195,7 +195,9 @@ def test_names_and_values_reach_a_database_as_they_are(database):
     url, run = database
     name = 'x"; drop table y; --%s'
     values = ["'); --", 2**60, 0.5, Decimal("9.99"), datetime(2021, 3, 4, 9), timedelta(hours=3)]
-    frame = pd.DataFrame([values, [None] * 6], columns=[name, "a", "A", ":b", "%(c)s", "d"], dtype=object)
+    frame = pd.DataFrame(
+        [values, [None] * 6], columns=[name, "a", "A", ":b", "%(c)s", "d"], dtype=object
+    )
     written(url, frame, table=name)
     first, blank = run('select * from "x""; drop table y; --%s"')
     assert (first[:3], float(first[3]), set(blank)) == (tuple(values[:3]), 9.99, {None})

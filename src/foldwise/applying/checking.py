@@ -15,7 +15,7 @@ from foldwise.reading import ReadOptions, TypedTable, read_table
 from foldwise.reading.location import Location
 from foldwise.runtime.cells import ColumnSpec
 from foldwise.steps.data.exclusion import usable_columns
-from foldwise.steps.data.loading import chosen_rows, load_dataset, rows_of
+from foldwise.steps.data.loading import chosen_rows, load_dataset
 from foldwise.steps.data.target import infer_target
 from foldwise.steps.preprocessing.diagnostics import diagnose
 from foldwise.steps.preprocessing.validation import validate_table
@@ -74,7 +74,7 @@ def check_problem(
     checked = _described(table, {name: "target"}, problem.drop, problem.keep)
     checked.excluded.pop(name)
     chosen = chosen_rows(table, problem.where)
-    rows = table if problem.where is None else rows_of(table, chosen)
+    rows = table if problem.where is None else table.at(chosen)
     validate_table(
         rows, checked.features, problem.constraints, problem.suite, data_docs, save_suite
     )

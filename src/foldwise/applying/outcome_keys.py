@@ -1,6 +1,5 @@
 """What joins a prediction to its outcome: the row's id, and in a panel its time."""
 
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
@@ -8,8 +7,8 @@ import pandas as pd
 
 from foldwise.applying.scorecard import target_of
 from foldwise.core.rows import Target
-from foldwise.runtime.cell_text import UnclearCells
-from foldwise.runtime.cells import ColumnSpec, MissingColumns, typed_rows
+from foldwise.reading.new_rows import typed_where_present
+from foldwise.runtime.cells import ColumnSpec
 from foldwise.runtime.model import Model, SupervisedModel
 from foldwise.tracking.provenance import Provenance
 
@@ -61,12 +60,3 @@ class OutcomeKeys:
         keys = pd.DataFrame(dict(zip(("id", "time"), typed.values(), strict=False)))
         # A column of whole numbers with one blank is written as 7.0 by pandas.
         return keys.assign(id=keys["id"].str.replace(r"^(\d+)\.0+$", r"\1", regex=True))
-
-
-def typed_where_present(raw: pd.DataFrame, specs: list[ColumnSpec]) -> dict[str, pd.Series]:
-    """Columns that a prediction can do without: one that is absent or unclear is left out."""
-    typed = {}
-    for spec in specs:
-        with suppress(MissingColumns, UnclearCells):
-            typed[spec.name] = typed_rows(raw, [spec])[spec.name]
-    return typed

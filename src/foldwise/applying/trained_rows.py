@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from foldwise.applying.outcome_keys import typed_where_present
 from foldwise.core.arrays import Array
 from foldwise.core.rows import Rows, Target
 from foldwise.reading import TypedTable
+from foldwise.reading.new_rows import typed_where_present
 from foldwise.steps.data.hashing import row_hashes
 from foldwise.steps.data.sides import labelled_hashes
 

@@ -58,6 +58,7 @@ def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
     add("--increasing", "COL", "predictions never fall as it rises; repeatable", action="append")
     add("--decreasing", "COL", "predictions never rise as it rises; repeatable", action="append")
     add("--models", "A,B", "families to try, such as logistic,forest,lightgbm (default: all)")
+    add("--embeddings", "MODEL", "also read text with this sentence model, in ONNX form")
     add("--folds", "K", "default: 5", type=int)
     add("--seed", "N", "default: 0; it never changes the hold-out", type=int)
     add("--budget", "SECONDS", "bound the whole run, and use the time to search", type=float)

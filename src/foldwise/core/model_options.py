@@ -38,6 +38,7 @@ class ModelOptions(CheckedOptions):
     models: Annotated[
         tuple[Any, ...], BeforeValidator(_model_list, json_schema_input_type=list[str] | str)
     ] = ()
+    embeddings: str | None = None
     folds: int = Field(5, ge=2, le=50)
     seed: int = Field(0, ge=0, lt=2**31)
     budget: float | None = Field(None, gt=0, allow_inf_nan=False)

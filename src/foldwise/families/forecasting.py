@@ -63,17 +63,16 @@ class OnLags(Learner):
         # Squared spreads would leave one series to decide everything.
         weight = table[lags.SPREAD].to_numpy()
         truth = inputs.validation_y
+        watched: Any = None if truth is None else inputs.queries[0]
         path = self.inner.fit_path(
             replace(
                 inputs,
                 X=model.inputs.of(table),
                 y=scaled(table, inputs.y),
                 queries=[model.inputs.of(rows) for rows in inputs.queries],
-                validation_y=None if truth is None else scaled(inputs.queries[0], truth),
+                validation_y=None if truth is None else scaled(watched, truth),
                 weight=weight / weight.mean(),
-                validation_weight=None
-                if truth is None
-                else inputs.queries[0][lags.SPREAD].to_numpy(),
+                validation_weight=None if truth is None else watched[lags.SPREAD].to_numpy(),
             ),
             wanted,
         )

@@ -191,7 +191,11 @@ def _naming_words(name: str) -> set[str]:
 
 
 def _holds_truths(profile: Profile) -> bool:
-    if len(set(profile.sample)) > 20 or len(profile.distinct) > 20 or "None" in profile.word_markers:
+    if (
+        len(set(profile.sample)) > 20
+        or len(profile.distinct) > 20
+        or "None" in profile.word_markers
+    ):
         return False
     words = {label_key(cell) for cell in profile.distinct.to_pylist()}
     if not words <= TRUTHS.keys():

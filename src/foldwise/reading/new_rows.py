@@ -1,6 +1,7 @@
 """Type new rows by stored decisions, and collect what the user should know about their cells."""
 
 from collections.abc import Container, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,8 +14,15 @@ from foldwise.reading.cell_findings import LostCells
 from foldwise.reading.names import markers_by_column
 from foldwise.reading.options import ReadOptions
 from foldwise.runtime.cell_kinds import Cells
-from foldwise.runtime.cell_text import cell_text
-from foldwise.runtime.cells import ColumnSpec, adapted_specs, sorted_cells, typed_columns
+from foldwise.runtime.cell_text import UnclearCells, cell_text
+from foldwise.runtime.cells import (
+    ColumnSpec,
+    MissingColumns,
+    adapted_specs,
+    sorted_cells,
+    typed_columns,
+    typed_rows,
+)
 from foldwise.runtime.conventions import digits_of, read_both_ways
 
 
@@ -91,3 +99,12 @@ def _as_shown(cell: Any) -> str | None:
     is_number = isinstance(cell, int | float) and not pd.isna(cell)
     # An exponent keeps the point from passing for a thousands separator.
     return f"{100 * cell:.14e}%" if is_number else cell_text(cell)
+
+
+def typed_where_present(raw: pd.DataFrame, specs: list[ColumnSpec]) -> dict[str, pd.Series]:
+    """Columns that a prediction can do without: one that is absent or unclear is left out."""
+    typed = {}
+    for spec in specs:
+        with suppress(MissingColumns, UnclearCells):
+            typed[spec.name] = typed_rows(raw, [spec])[spec.name]
+    return typed

@@ -249,7 +249,7 @@ class Encoder:
         self.sources_ = np.array(links).T
         self.directions_ = np.array([self._direction(feature) for feature in outputs])
 
-    def _assembled(self, measures: Matrix, indicators: list[Matrix]) -> Any:
+    def _assembled(self, measures: Matrix, indicators: list[Matrix]) -> Matrix:
         filled = self._filled(measures)
         filled -= self.means_
         filled /= self.deviations_

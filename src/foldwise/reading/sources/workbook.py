@@ -22,7 +22,14 @@ from foldwise.runtime.cell_text import cell_text, fold
 # The part that each kind of zipped workbook has.
 KINDS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "content.xml": "ods"}
 _DAMAGE = (
- CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ParseError)
+    CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ParseError,
+)
 
 
 def workbook_kind(file: File) -> str | None:

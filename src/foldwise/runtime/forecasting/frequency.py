@@ -86,4 +86,4 @@ def in_unit(times: NDArray[Any], unit: str) -> NDArray[np.float64]:
         return times.astype(float)
     if unit == "months":
         return np.asarray(times.astype("M8[M]").astype(float))
-    return times.astype("M8[ms]").astype(float) / 1000
+    return np.asarray(times.astype("M8[ms]").astype(float) / 1000)

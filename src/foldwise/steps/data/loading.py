@@ -1,5 +1,6 @@
 """Step 2: from a file to the rows and columns in use, split into training and hold-out."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from foldwise.steps.data.columns import select_columns
 from foldwise.steps.data.dataset import Dataset
 from foldwise.steps.data.derived import derived_specs, inputs_of, parse_derived, with_derived
 from foldwise.steps.data.expressions import Expression
-from foldwise.steps.data.forecasting.dataset import forecast_dataset
+from foldwise.steps.data.forecast_dataset import forecast_dataset
 from foldwise.steps.data.given_holdout import given_sides
 from foldwise.steps.data.sides import Labelled, cut_sides
 from foldwise.steps.data.target import infer_target, target_values

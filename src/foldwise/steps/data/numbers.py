@@ -13,7 +13,7 @@ def as_numbers(cells: pd.Series) -> Array:
     if cells.dtype.kind == "M":
         return np.asarray((cells - pd.Timestamp(0)) / pd.Timedelta(days=1), dtype=float)
     if cells.dtype.kind == "f":
-        return cells.to_numpy()
+        return np.asarray(cells)
     codes = pd.factorize(cells, sort=True)[0]
     return np.where(codes < 0, np.nan, codes)
 

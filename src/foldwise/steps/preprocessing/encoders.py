@@ -79,7 +79,7 @@ def _embeddings(source: str | None, columns: list[int]) -> list[Embeddings]:
     except ImportError as error:
         hint = "Install it: pip install 'foldwise[embeddings]'"
         raise InputError(f"--embeddings needs the package {error.name}.", hint) from None
-    except Exception as error:  # noqa: BLE001 - three libraries, each with errors of its own
+    except Exception as error:
         raise InputError(
             f"The sentence model '{source}' cannot be loaded: {' '.join(str(error).split())[:300]}",
             f"Give a folder, or a name on the Hugging Face Hub, that holds {' and '.join(FILES)}.",

@@ -5,10 +5,9 @@ import pandas as pd
 
 from foldwise.core.arrays import Array
 from foldwise.core.errors import InputError
-from foldwise.core.splitter import TooFewRows
+from foldwise.core.splitter import HOLDOUT_SHARE, TooFewRows
 from foldwise.runtime.forecasting.lags import Lags
 from foldwise.runtime.forecasting.panel import Panel
-from foldwise.steps.data.hashing import HOLDOUT_SHARE
 from foldwise.steps.data.splitters.rolling_origin import ORIGIN, SERIES, WHEN
 
 # Rows to learn from, by the number of values in the panel.
@@ -17,6 +16,8 @@ STEPS_AN_ORIGIN = 8
 HELD_OUT_ROWS, MOST_FORECAST_ROWS = 30_000, 1_000_000
 FEWEST_ORIGINS, MOST_ORIGINS = 3, 200
 FEWEST_STEPS = 6
+# The series, the origins, and each origin's steps ahead.
+Origins = tuple[Array, Array, Array]
 
 
 def first_held_out(steps: int, horizon: int, season: int) -> int:
@@ -59,7 +60,7 @@ def _is_live(values: Array, longest_silence: int) -> Array:
     return np.asarray(steps - last <= longest_silence)
 
 
-def _training_origins(is_live: Array, lags: Lags, cut: int, seed: int) -> tuple[Array, ...]:
+def _training_origins(is_live: Array, lags: Lags, cut: int, seed: int) -> Origins:
     """A seeded sample of the origins that have some history, each with a few of its steps."""
     random = np.random.default_rng(seed)
     first = min(lags.season + 1, cut // 3) if lags.seasons else min(4, cut // 4)
@@ -71,7 +72,7 @@ def _training_origins(is_live: Array, lags: Lags, cut: int, seed: int) -> tuple[
     return series[chosen], first + origins[chosen], steps
 
 
-def _held_out_origins(is_live: Array, horizon: int, cut: int) -> tuple[Array, ...]:
+def _held_out_origins(is_live: Array, horizon: int, cut: int) -> Origins:
     """Evenly spaced origins, each with its whole horizon, up to the table's end."""
     count, steps = is_live.shape
     wanted = int(np.clip(HELD_OUT_ROWS // (count * horizon), FEWEST_ORIGINS, MOST_ORIGINS))

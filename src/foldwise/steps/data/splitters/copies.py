@@ -144,7 +144,7 @@ def _cells(points: Array, most: int, seed: int, only_first: bool = False) -> lis
     random = np.random.default_rng(seed)
     cells = [np.arange(len(points))]
     while len(cells[0]) > most:
-        direction = random.normal(size=points.shape[1]).astype(np.float32)
+        direction = np.asarray(random.normal(size=points.shape[1]), np.float32)
         along = points @ direction
         halves = [np.array_split(c[np.argpartition(along[c], len(c) // 2)], 2) for c in cells]
         cells = halves[0][:1] if only_first else [half for pair in halves for half in pair]
