@@ -26,7 +26,8 @@ def client(secret=SECRET, **options):
 
 
 @pytest.mark.parametrize(
-    "authorization", ["", "Bearer ", "Bearer wrong", "Basic !!", "Basic Og==", SECRET]
+    "authorization",
+    ["", "Bearer ", "Bearer wrong", "Basic !!", "Basic Og==", pytest.param(SECRET, id="no scheme")],
 )
 def test_without_the_secret_the_answer_is_401(authorization):
     assert client().get("/?token=", headers={"Authorization": authorization}).status_code == 401

@@ -9,7 +9,7 @@ from sklearn.linear_model import Ridge
 
 from foldwise import Problem
 from foldwise.cli.entry import build_parser
-from foldwise.cli.run import _problem
+from foldwise.cli.problem_options import problem_from
 from foldwise.core.wording import number, percent
 from foldwise.report.modelling import render_report
 from foldwise.report.modelling.usage import run_command
@@ -132,5 +132,5 @@ def test_the_command_gives_the_same_problem_back(tmp_path):
     )
     program, *words = shlex.split(shlex.join(run_command(problem)))
     assert program == "foldwise"
-    assert _problem(build_parser("run").parse_args(words)).settings() == problem.settings()
+    assert problem_from(build_parser("run").parse_args(words)).settings() == problem.settings()
     assert run_command(Problem(data="t.csv", target="y", constraints={"a": {"min": 0}})) is None
