@@ -1,16 +1,22 @@
-"""The Python examples of each page run, in order, in a folder that holds a copy of data/."""
+"""The manual's examples run, its lists are whole, and it builds as a site."""
 
 import re
 import runpy
 import shlex
 import shutil
+import subprocess
+import sys
+from dataclasses import fields
 
 import pytest
 
-from foldwise.cli.entry import build_parser
+import foldwise
+from foldwise.cli.entry import COMMANDS, build_parser
+from foldwise.reading import ReadOptions
+from foldwise.result import RunResult
 from support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
@@ -37,3 +43,39 @@ def test_commands_parse_and_links_resolve(page):
             assert build_parser(arguments[0]).parse_args(arguments).command == arguments[0]
     for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8")):
         assert (page.parent / link).exists(), link
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("commands", [*COMMANDS, *(field.name for field in fields(RunResult))]),
+        ("problem-file", foldwise.Problem.model_fields.keys() - ReadOptions.model_fields),
+        ("reading", ReadOptions.model_fields),
+    ],
+    ids=["commands", "problem-file", "reading"],
+)
+def test_a_page_lists_every_name(page, names):
+    listed = re.findall(r"`\[?(\w+)", (ROOT / "docs" / f"{page}.md").read_text("utf-8"))
+    assert not set(names) - set(listed)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_argument_has_help(command, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "1000")
+    with pytest.raises(SystemExit):
+        build_parser(command).parse_args([command, "--help"])
+    # A long argument has its help on the next line.
+    entries = re.findall(r"^  \S.*(?:\n   +.*)?", capsys.readouterr().out, re.M)
+    assert entries
+    assert not [entry for entry in entries if "  " not in entry.strip()]
+
+
+def test_the_site_builds_with_the_api_and_loads_nothing_from_elsewhere(tmp_path):
+    command = [sys.executable, "-m", "mkdocs", "build", "--site-dir", tmp_path]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    api = (tmp_path / "api.html").read_text("utf-8")
+    assert not [name for name in foldwise.__all__ if f'id="foldwise.{name}"' not in api]
+    elsewhere = r"""(?:<link[^>]*href=|src=|url\(|@import )["']?(?:https?:)?//[^"')]*"""
+    for file in [*tmp_path.rglob("*.html"), *tmp_path.rglob("*.css")]:
+        assert not re.findall(elsewhere, file.read_text("utf-8")), file

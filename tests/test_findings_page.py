@@ -8,6 +8,8 @@ from foldwise.steps.preprocessing.validation.new_rows import DEPARTURES
 from support import ROOT
 
 ROW = re.compile(r"^\| `(\w+)` \| ((?:note|warning|blocker)[^|]*)\|", re.MULTILINE)
+# Codes that are written in one place and become findings in another.
+PASSED_ON = {r'"(leak_\w+)"': "blocker", r'notes\["(\w+)"\] =': "warning"}
 
 
 def texts_in(node):
@@ -22,7 +24,11 @@ def codes_in_source():
     found = {code: set() for code in (*EXPLANATIONS, *(code for code, _ in DEPARTURES.values()))}
     for folder in ("src", "flows", "tasks"):
         for path in (ROOT / folder).rglob("*.py"):
-            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            source = path.read_text(encoding="utf-8")
+            for pattern, severity in PASSED_ON.items():
+                for code in re.findall(pattern, source):
+                    found.setdefault(code, set()).add(severity)
+            for node in ast.walk(ast.parse(source)):
                 maker = getattr(getattr(node, "func", None), "id", None)
                 if maker in ("Finding", "Suspicion") and node.args:
                     severities = texts_in(node.args[1]) if maker == "Finding" else {"blocker"}
