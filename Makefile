@@ -26,4 +26,4 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 docs: $(INSTALLED)
-	$(BIN)/mkdocs build
+	$(BIN)/python -m zensical build --clean

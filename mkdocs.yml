@@ -1,19 +1,13 @@
+# Zensical builds the site from this file: make docs.
 site_name: foldwise
 strict: true
 # With plain file names, the pages also open from disk.
 use_directory_urls: false
 
 theme:
-  name: material
   # Nothing is fetched from another host.
   font: false
   features: [content.code.copy, navigation.footer, navigation.sections]
-
-validation:
-  omitted_files: warn
-  absolute_links: warn
-  unrecognized_links: warn
-  anchors: warn
 
 markdown_extensions:
   - pymdownx.highlight
@@ -27,7 +21,10 @@ plugins:
         python:
           paths: [src]
           options:
+            docstring_style: auto
+            extensions: [docs/docstrings.py]
             heading_level: 3
+            merge_init_into_class: true
             show_root_heading: true
             show_source: false
             show_bases: false

@@ -71,11 +71,21 @@ def test_every_argument_has_help(command, capsys, monkeypatch):
 
 
 def test_the_site_builds_with_the_api_and_loads_nothing_from_elsewhere(tmp_path):
-    command = [sys.executable, "-m", "mkdocs", "build", "--site-dir", tmp_path]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    api = (tmp_path / "api.html").read_text("utf-8")
+    shutil.copytree(ROOT / "docs", tmp_path / "docs")
+    shutil.copy(ROOT / "mkdocs.yml", tmp_path)
+    (tmp_path / "src").symlink_to(ROOT / "src")
+    command = [sys.executable, "-m", "zensical", "build"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, re.sub(r"\x1b\[[\d;]*m", "", done.stdout + done.stderr)
+    site = tmp_path / "site"
+    api = (site / "api.html").read_text("utf-8")
     assert not [name for name in foldwise.__all__ if f'id="foldwise.{name}"' not in api]
     elsewhere = r"""(?:<link[^>]*href=|src=|url\(|@import )["']?(?:https?:)?//[^"')]*"""
-    for file in [*tmp_path.rglob("*.html"), *tmp_path.rglob("*.css")]:
+    for file in [*site.rglob("*.html"), *site.rglob("*.css")]:
         assert not re.findall(elsewhere, file.read_text("utf-8")), file
+
+
+def test_the_index_and_the_menu_name_every_page():
+    pages = {str(page.relative_to(ROOT / "docs")) for page in (ROOT / "docs").rglob("*.md")}
+    for listing in (ROOT / "docs" / "index.md", ROOT / "mkdocs.yml"):
+        assert {"index.md", *re.findall(r"[\w/-]+\.md", listing.read_text("utf-8"))} == pages
