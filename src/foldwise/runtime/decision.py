@@ -47,7 +47,8 @@ class Decision:
     Without a `threshold`, the likeliest class is named. `tradeoff` holds the out-of-fold scores
     under "chosen" and "usual" (0.5). `summary` says in sentences what was chosen and at what cost.
     `assured` holds the lower bounds of the required metrics at the threshold. Values are multiplied
-    by `balance` and kept from going below `lowest`; `floor` bounds only the interval.
+    by `balance` and kept from going below `lowest`; `floor` bounds only the interval. Up to the
+    value `often_zero_until`, zero is so common an outcome that the interval starts there.
     """
 
     slope: float = 1.0
@@ -64,6 +65,7 @@ class Decision:
     assured: dict[str, float] | None = None
     balance: float = 1.0
     lowest: float | None = None
+    often_zero_until: float | None = None
 
     def calibrated(self, estimates: Floats) -> Floats:
         """Never reverses the order of two rows' values, or of their two-class probabilities."""
@@ -84,6 +86,8 @@ class Decision:
         """The prediction interval, which always holds the predicted value."""
         scale = error_scale(self.factors, values, typed)
         low = values - self.below * scale
+        if self.often_zero_until is not None:
+            low = np.where(values <= self.often_zero_until, 0.0, low)
         if self.floor is not None:
             low = np.minimum(np.maximum(low, self.floor), values)
         return low, values + self.above * scale

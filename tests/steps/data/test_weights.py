@@ -52,7 +52,9 @@ def test_an_exposure_makes_two_values_a_count_and_scales_the_rival(table):
     assert (training.target.task, training.metric.name) == ("regression", "poisson")
     assert "W" not in training.features
     expected = rows.y.sum() / rows.table["W"].sum() * found.holdout.table["W"].to_numpy()
-    np.testing.assert_allclose(plain_rivals(training, found.holdout)["mean"].predicted, expected)
+    np.testing.assert_allclose(
+        plain_rivals(training, found.holdout)["mean rate"].predicted, expected
+    )
     with pytest.raises(InputError, match="has classes"):
         dataset(mixed_table(200).assign(W=1.5), exposure="W")
 

@@ -13,30 +13,30 @@ from foldwise.steps.evaluation.rivals import rule_answers
 from foldwise.steps.training.decisions.thresholds import Scored
 
 
-def compare_costs(cost: ErrorCost, dataset: Dataset, folds: Predicted, held: Predicted) -> Costs:
-    """The model beats an alternative if it is cheaper on the hold-out, and clearly so on the
-    hold-out and the folds together: a hold-out alone has too few of the costly errors to tell.
+def compare_costs(cost: ErrorCost, dataset: Dataset, *sides: Predicted) -> Costs:
+    """The model beats an alternative if it is cheaper on the last side, and clearly so on all the
+    `sides` together: a hold-out without the folds has too few of the costly errors to tell.
     """
+    held = sides[-1]
     positive = held.answers.positive or 0
-    both = (folds, held)
     scored = Scored(
-        np.concatenate([side.answers.predicted[:, positive] for side in both]),
-        np.concatenate([side.rows.y == positive for side in both]),
-        np.r_[folds.resampler.block, held.resampler.block + folds.resampler.blocks],
-        np.concatenate([side.rows.weight for side in both]),
+        np.concatenate([side.answers.predicted[:, positive] for side in sides]),
+        np.concatenate([side.rows.y == positive for side in sides]),
+        np.concatenate([side.resampler.block * len(sides) + n for n, side in enumerate(sides)]),
+        np.concatenate([side.rows.weight for side in sides]),
     )
-    ours = np.concatenate([side.answers.named for side in both])
+    ours = np.concatenate([side.answers.named for side in sides])
     theirs: dict[str, Array] = {
         "flagging every row": np.full(len(ours), positive),
         "flagging no row": np.full(len(ours), 1 - positive),
     }
     if rule := dataset.rule:
-        by_rule = [rule_answers(rule, dataset.training, side.rows).named for side in both]
+        by_rule = [rule_answers(rule, dataset.training, side.rows).named for side in sides]
         theirs["the rule"] = np.concatenate(by_rule)
 
     model, alternatives, unbeaten = held.resampler.estimate(cost, held.answers), {}, []
     for name, named in theirs.items():
-        answers = replace(held.answers, decided=named[len(folds.rows) :])
+        answers = replace(held.answers, decided=named[-len(held.rows) :])
         alternatives[name] = held.resampler.estimate(cost, answers)
         is_cheaper = cost.loss(model.value) < cost.loss(alternatives[name].value)
         is_clear = scored.clearly_cheaper(ours == positive, named == positive, cost.break_even)

@@ -16,6 +16,7 @@ from foldwise.steps.evaluation.costs import compare_costs
 from foldwise.steps.evaluation.fairness import fairness_of
 from foldwise.steps.evaluation.fit import fit_findings
 from foldwise.steps.evaluation.importance import permutation_importance
+from foldwise.steps.evaluation.other_use import score_other_use
 from foldwise.steps.evaluation.predicted import Predicted
 from foldwise.steps.evaluation.requirements import check_requirements
 from foldwise.steps.evaluation.results import Evaluation, Measurements
@@ -51,7 +52,7 @@ def evaluate(
     requirements, costs = [], None
     if options.require or cost:
         folds = Predicted.out_of_fold(model, training, leaderboard)
-        requirements = list(check_requirements(training, model.decision, folds, held))
+        requirements = list(check_requirements(training, model.decision.assured or {}, folds, held))
         costs = compare_costs(cost, dataset, folds, held) if cost else None
     fairness, gaps = fairness_of(training, held)
     totals, total = totals_of(training, held)
@@ -62,7 +63,7 @@ def evaluate(
         **vars(scorer.compare(training.splitter.split.audience, rivals)),
         rule=scorer.rival(rule) if rule else None,
         rule_beats_baseline=rule is not None and scorer.beats_all(rule, rivals),
-        other_use=None,
+        other_use=score_other_use(model, dataset, leaderboard),
         predictions=held.answers.predicted,
         decided=held.answers.decided,
         confusion=_confusion(held.answers, len(model.classes)),

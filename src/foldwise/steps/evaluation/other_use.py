@@ -1,16 +1,19 @@
 """The second score, where the data leaves two uses plausible."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from foldwise.core.metrics import Answers
+from foldwise.core.metrics.cost import error_cost
 from foldwise.core.splitter import TooFewRows
 from foldwise.core.training import Training
 from foldwise.runtime.model import SupervisedModel
 from foldwise.steps.data.dataset import Dataset
-from foldwise.steps.evaluation.intervals import Resampler
-from foldwise.steps.evaluation.predicted import answers_of
+from foldwise.steps.evaluation.comparison import Scorer
+from foldwise.steps.evaluation.costs import compare_costs
+from foldwise.steps.evaluation.predicted import Predicted
+from foldwise.steps.evaluation.requirements import check_requirements
+from foldwise.steps.evaluation.results import OtherUse
 from foldwise.steps.evaluation.rivals import fold_rivals
 from foldwise.steps.selection.leaderboard import Leaderboard
 from foldwise.steps.training.fitting import fit_leading_family
@@ -20,18 +23,9 @@ FOLDS = 5
 ROWS_FOR_ALL_FOLDS = 10_000
 
 
-@dataclass(frozen=True)
-class OtherUseAnswers:
-    audience: str
-    question: str
-    ours: Answers
-    rivals: dict[str, Answers]
-    resampler: Resampler
-
-
 def score_other_use(
     model: SupervisedModel, dataset: Dataset, leaderboard: Leaderboard
-) -> OtherUseAnswers | None:
+) -> OtherUse | None:
     """Cross-validate the model's leading family on the training rows, split for the other use."""
     if dataset.other_use is None:
         return None
@@ -39,7 +33,7 @@ def score_other_use(
         training = _split_anew(dataset)
     except TooFewRows:
         return None
-    rows = training.rows
+    rows, metric, options = training.rows, training.metric, training.options
     estimates = np.zeros((len(rows), len(model.classes)) if model.classes else len(rows))
     for fold in training.folds:
         blend = fit_leading_family(
@@ -47,13 +41,14 @@ def score_other_use(
         )
         estimates[fold.score] = replace(model, blend=blend).estimates(rows.table.iloc[fold.score])
     positions, rivals = fold_rivals(training)
-    scored = rows.take(positions)
-    return OtherUseAnswers(
-        audience=training.splitter.split.audience,
+    scored = Predicted.of(model, training, rows.take(positions), estimates[positions])
+    scorer = Scorer(scored.answers, scored.resampler, metric, {metric.name: metric})
+    cost = error_cost(options.cost_fp, options.cost_fn)
+    return OtherUse(
+        **vars(scorer.compare(training.splitter.split.audience, rivals)),
+        requirements=list(check_requirements(training, {}, scored, scored)),
+        costs=compare_costs(cost, dataset, scored) if cost else None,
         question=dataset.other_use.question,
-        ours=answers_of(model, scored, estimates[positions]),
-        rivals=rivals,
-        resampler=Resampler.of(training.splitter, scored, training.options.seed),
     )
 
 

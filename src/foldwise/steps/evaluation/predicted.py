@@ -21,17 +21,17 @@ class Predicted:
 
     @classmethod
     def held_out(cls, model: SupervisedModel, training: Training, rows: Rows) -> "Predicted":
-        return cls._of(model, training, rows, model.estimates(rows.table))
+        return cls.of(model, training, rows, model.estimates(rows.table))
 
     @classmethod
     def out_of_fold(
         cls, model: SupervisedModel, training: Training, leaderboard: Leaderboard
     ) -> "Predicted":
         estimates = model.decision.calibrated(leaderboard.predictions)
-        return cls._of(model, training, training.rows.take(leaderboard.scored_rows), estimates)
+        return cls.of(model, training, training.rows.take(leaderboard.scored_rows), estimates)
 
     @classmethod
-    def _of(
+    def of(
         cls, model: SupervisedModel, training: Training, rows: Rows, estimates: Array
     ) -> "Predicted":
         resampler = Resampler.of(training.splitter, rows, training.options.seed)

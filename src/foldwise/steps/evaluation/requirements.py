@@ -6,7 +6,6 @@ The many rows out of fold must assure it, and the few in the hold-out must not c
 from collections.abc import Iterator
 
 from foldwise.core.training import Training
-from foldwise.runtime.decision import Decision
 from foldwise.steps.evaluation.fairness import Groups, widest_gap
 from foldwise.steps.evaluation.predicted import Predicted
 from foldwise.steps.evaluation.results import Estimate, RequirementCheck
@@ -17,15 +16,16 @@ LEVEL = 0.9
 
 
 def check_requirements(
-    training: Training, decision: Decision, folds: Predicted, held: Predicted
+    training: Training, assured: dict[str, float], folds: Predicted, held: Predicted
 ) -> Iterator[RequirementCheck]:
+    """`assured` holds the bounds by which the threshold was chosen."""
     options, task = training.options, training.target.task
     for wanted in requirements_of(options, task):
         metric = wanted.metric
         cv = folds.resampler.estimate(metric, folds.answers, LEVEL)
-        if decision.assured and metric.name in decision.assured:
+        if metric.name in assured:
             # The threshold was chosen by an exact bound, which also allows for the shipped model.
-            cv = Estimate(cv.value, decision.assured[metric.name], cv.high)
+            cv = Estimate(cv.value, assured[metric.name], cv.high)
         yield _check(wanted, metric.title, cv, held.resampler.estimate(metric, held.answers))
     for gap in gap_requirements_of(options, task):
         groups = Groups.of(training, gap.column)

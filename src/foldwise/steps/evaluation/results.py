@@ -60,13 +60,6 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class OtherUse(Comparison):
-    """The second score, where two uses are plausible. `question` asks which is meant."""
-
-    question: str
-
-
-@dataclass(frozen=True)
 class RequirementCheck:
     """`assured` is the one-sided 95% bound out of fold, and `cv` the score there."""
 
@@ -93,6 +86,15 @@ class Costs:
     model: Estimate
     alternatives: dict[str, Estimate]
     unbeaten: list[str]
+
+
+@dataclass(frozen=True)
+class OtherUse(Comparison):
+    """The second score, where two uses are plausible. `question` asks which is meant."""
+
+    requirements: list[RequirementCheck]
+    costs: Costs | None
+    question: str
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,8 @@ def plain_rivals(training: Training, holdout: Rows) -> dict[str, Answers]:
     rivals = {name: _answers(training, holdout, each) for name, each in rates.items()}
     if not training.metric.objective.estimates_mean:
         rivals["median"] = constant_answers(training, holdout, median=True)
+    if training.options.exposure is not None:
+        return {f"{name} rate": answers for name, answers in rivals.items()}
     return rivals
 
 

@@ -14,6 +14,7 @@ from foldwise.steps.evaluation.results import (
     Comparison,
     Costs,
     Measurements,
+    OtherUse,
     RequirementCheck,
     Rival,
 )
@@ -45,16 +46,18 @@ def decide(
     conditions = [
         *_blockers(findings),
         *_enough_cases(measured, training),
-        *_against_baselines(measured, training.metric),
+        *_for_each_use(measured, training.metric),
         *_against_rule(measured, training),
-        *_costs(measured.costs),
-        *map(_requirement, measured.requirements),
     ]
     caveats = list(_flags_no_row(measured, training))
     if failed := [each for each in conditions if each.advice]:
         advice = dict.fromkeys(each.advice for each in failed if each.advice)
         return "no-go", [*(each.reason for each in failed), *caveats], list(advice)
-    return "go", [*(each.reason for each in conditions), *caveats, *_leaning(measured)], []
+    return (
+        "go",
+        [*(each.reason for each in conditions), *caveats, *_leaning(measured, training)],
+        [],
+    )
 
 
 def _is_ahead(rival: Rival, metric: Metric) -> bool:
@@ -90,16 +93,26 @@ def _compared(comparison: Comparison, rival: Rival, name: str, metric: Metric) -
     return f"{scores}, {side} by {number(abs(gain), 3)} ± {number(margin, 2)}"
 
 
-def _against_baselines(measured: Measurements, metric: Metric) -> Iterator[Condition]:
+def _for_each_use(measured: Measurements, metric: Metric) -> Iterator[Condition]:
     """Where two uses are plausible and the model is good for one, the advice is the question."""
-    if measured.other_use is None:
-        yield _against_baseline(measured, metric)
+    other = measured.other_use
+    uses: list[Measurements | OtherUse] = [measured] if other is None else [measured, other]
+    conditions = [
+        [
+            _against_baseline(use, metric),
+            *_costs(use.costs),
+            *(_requirement(check, use is measured) for check in use.requirements),
+        ]
+        for use in uses
+    ]
+    if other is None:
+        yield from conditions[0]
         return
-    uses = {use.audience: _against_baseline(use, metric) for use in (measured, measured.other_use)}
-    is_open = sum(each.advice is None for each in uses.values()) == 1
-    for audience, each in uses.items():
-        reason = f"On {audience}, {each.reason[0].lower()}{each.reason[1:]}"
-        yield Condition(reason, measured.other_use.question if is_open else each.advice)
+    is_open = sum(not any(each.advice for each in of_use) for of_use in conditions) == 1
+    for use, of_use in zip(uses, conditions, strict=True):
+        for each in of_use:
+            reason = f"On {use.audience}, {each.reason[0].lower()}{each.reason[1:]}"
+            yield Condition(reason, other.question if is_open and each.advice else each.advice)
 
 
 def _against_baseline(comparison: Comparison, metric: Metric) -> Condition:
@@ -161,12 +174,13 @@ def _costs(costs: Costs | None) -> Iterator[Condition]:
         yield Condition(f"It is cheaper than {name}, the best alternative: {prices}.")
 
 
-def _requirement(check: RequirementCheck) -> Condition:
-    held = check.holdout
+def _requirement(check: RequirementCheck, has_holdout: bool) -> Condition:
     found = (
         f"{check.title} is {number(check.cv)} in cross-validation, which assures "
-        f"{number(check.assured)} with 95% confidence, and {number(held.value)} on the hold-out"
+        f"{number(check.assured)} with 95% confidence"
     )
+    if has_holdout:
+        found += f", and {number(check.holdout.value)} on the hold-out"
     if check.met:
         return Condition(f"It meets {check.text}: {found}.")
     if check.is_assured:
@@ -187,9 +201,9 @@ def _flags_no_row(measured: Measurements, training: Training) -> Iterator[str]:
         yield f"It flags no row of the hold-out as '{label}'. {SET_A_THRESHOLD}"
 
 
-def _leaning(measured: Measurements) -> Iterator[str]:
+def _leaning(measured: Measurements, training: Training) -> Iterator[str]:
     """Some leaks cannot be seen in the data; only the user knows when a column is filled in."""
-    ranked = list(measured.importance)
+    ranked = [name for name in measured.importance if name != training.options.exposure]
     leaned_on = [name for name in ranked[:LEANED_ON] if measured.importance[name] > 0]
     if not ranked:
         return

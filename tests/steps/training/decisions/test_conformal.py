@@ -7,7 +7,7 @@ import pytest
 
 from foldwise.core.rows import Rows
 from foldwise.runtime.decision import Decision
-from foldwise.steps.training.decisions.conformal import fit_intervals
+from foldwise.steps.training.decisions.conformal import fit_intervals, often_zero_until
 
 SPREADS = {
     "even": lambda table, values: np.ones(len(values)),
@@ -86,3 +86,15 @@ def test_the_coverage_is_a_share_of_the_weight():
     table, values, y, weight = weighted(1)
     low, high = fitted(*weighted(0)[:3], weight=weighted(0)[3]).interval(values, table)
     assert np.average((low <= y) & (y <= high), weights=weight) == pytest.approx(0.9, abs=0.02)
+
+
+def test_an_interval_starts_at_zero_where_zero_is_a_common_outcome():
+    random = np.random.default_rng(0)
+    rates = np.exp(random.uniform(-2, 3, 4000))
+    y = 100.0 * random.poisson(rates)
+    rows = Rows(pd.DataFrame(index=range(4000)), y, np.arange(4000), np.ones(4000))
+    until = often_zero_until(100 * rates, rows, 0.9)
+    # A Poisson count is zero one time in twenty at a rate of log(20).
+    assert until == pytest.approx(100 * np.log(20), rel=0.2)
+    decision = Decision(below=10.0, above=10.0, floor=0.0, often_zero_until=until)
+    assert decision.interval(np.array([150.0, 900.0]), rows.table)[0].tolist() == [0, 890]

@@ -7,11 +7,7 @@ from foldwise.core.training import Training
 from foldwise.steps.preprocessing.diagnostics.leaks import suspected_leaks
 from foldwise.steps.preprocessing.diagnostics.sample import Sample
 from foldwise.steps.preprocessing.diagnostics.scarcity import columns_empty_in_a_fold, rare_classes
-from foldwise.steps.preprocessing.diagnostics.structure import (
-    repeated_entities,
-    rows_in_time_order,
-    sorted_identifiers,
-)
+from foldwise.steps.preprocessing.diagnostics.sorting import sorted_identifiers
 
 __all__ = ["diagnose"]
 
@@ -20,8 +16,6 @@ CHECKS: tuple[Callable[[Sample], Iterable[Finding]], ...] = (
     rare_classes,
     columns_empty_in_a_fold,
     sorted_identifiers,
-    repeated_entities,
-    rows_in_time_order,
 )
 
 

@@ -13,7 +13,7 @@ from foldwise.steps.preprocessing.diagnostics.association import (
     rank_agreement,
 )
 from foldwise.steps.preprocessing.diagnostics.sample import Sample, ranks
-from foldwise.steps.preprocessing.diagnostics.structure import (
+from foldwise.steps.preprocessing.diagnostics.sorting import (
     follows_file_order,
     is_sorted_by_target,
 )
@@ -96,7 +96,7 @@ def _decides_class(sample: Sample, name: str, filled: Array) -> bool:
 def _decides_value(sample: Sample, name: str, filled: Array) -> bool:
     x, y = sample.values(name)[filled], sample.y[filled]
     if sample.type_of(name) == "datetime":
-        return False  # A steady trend is no leak; `rows_in_time_order` speaks for it.
+        return False  # A steady trend is no leak; it calls for a split by time.
     if sample.is_ordered(name):
         unexplained = 1 - rank_agreement(x, y)
         units, choices = len(np.unique(sample.units[filled])), len(sample.training.features)

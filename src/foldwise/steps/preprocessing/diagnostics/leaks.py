@@ -49,5 +49,5 @@ def _finding(suspicion: Suspicion, sample: Sample) -> Finding:
         advice = (
             f"If that is not known at the time of a prediction, add {drop}; if it is, add {keep}."
         )
-    message = f"Suspected leak: {suspicion.observation} {advice}"
+    message = f"Suspected leak. {suspicion.observation} {advice}"
     return Finding(suspicion.code, "blocker", message, suspicion.columns)

@@ -18,7 +18,11 @@ from foldwise.runtime.decision import USUAL_THRESHOLD, Decision
 from foldwise.steps.problem.requirements import Requirement, requirements_of
 from foldwise.steps.selection.leaderboard import Leaderboard
 from foldwise.steps.training.decisions.calibration import choose_calibration
-from foldwise.steps.training.decisions.conformal import fit_forecast_intervals, fit_intervals
+from foldwise.steps.training.decisions.conformal import (
+    fit_forecast_intervals,
+    fit_intervals,
+    often_zero_until,
+)
 from foldwise.steps.training.decisions.thresholds import (
     Bounds,
     Scored,
@@ -78,6 +82,8 @@ def _with_intervals(
         fitted = fit_forecast_intervals(values, rows, coverage)
     else:
         fitted = fit_intervals(values, rows, columns, ordered, coverage)
+        if decision.floor == 0:
+            decision = replace(decision, often_zero_until=often_zero_until(values, rows, coverage))
     drivers = [factor["column"] or "the predicted value" for factor in fitted.factors]
     width = f"whose width follows {listed(drivers)}" if drivers else "of one width"
     summary = f"Each prediction comes with a {100 * coverage:g}% interval {width}."

@@ -4,11 +4,13 @@ The scale is a product of a few factors, of the predicted value and of columns, 
 it foretells the size of errors on rows that it was not fitted on.
 """
 
+import sys
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import isotonic_regression
 
 from foldwise.core.arrays import Array
 from foldwise.core.rows import Rows
@@ -97,6 +99,26 @@ def fit_forecast_intervals(values: Array, scored: Rows, coverage: float) -> Inte
     factors = horizon_factors(errors, scored.table)
     scale = error_scale(factors, values, scored.table)
     return Intervals(*_reach(errors / scale, scored.weight, coverage), factors)
+
+
+def often_zero_until(values: Array, scored: Rows, coverage: float) -> float | None:
+    """The highest prediction at which zeros fill the lower tail, for a target with none below.
+
+    Errors alone do not show it: where most outcomes are 0, the lower quantile is 0 at any scale.
+    """
+    if scored.y.min() != 0:
+        return None
+    order = np.argsort(values, kind="stable")
+    shares = isotonic_regression(
+        scored.y[order] == 0, weights=scored.weight[order], increasing=False
+    ).x
+    often = int((shares > (1 - coverage) / 2).sum())
+    if often < ROWS_IN_BIN:
+        return None
+    # The very highest predictions are too few to show that zeros end there.
+    return (
+        sys.float_info.max if len(order) - often < ROWS_IN_BIN else float(values[order][often - 1])
+    )
 
 
 def _binned(column: str | None, cells: pd.Series) -> _Binned:
