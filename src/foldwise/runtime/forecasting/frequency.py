@@ -66,10 +66,10 @@ class Frequency:
         when = pd.DatetimeIndex(self.times(steps))
         if self.unit == "months":
             return {"month of the year": when.month.to_numpy()} if self.period < 12 else {}
-        parts = {"day of the year": when.dayofyear, "day of the month": when.day}
+        parts = {"day of the year": when.day_of_year, "day of the month": when.day}
         length = self.period / len(self.slots)
         if length < WEEK:
-            parts["weekday"] = when.dayofweek
+            parts["weekday"] = when.day_of_week
         if length < DAY:
             parts["time of day"] = when.hour + when.minute / 60
         return {name: part.to_numpy() for name, part in parts.items()}
