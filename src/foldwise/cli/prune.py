@@ -18,14 +18,14 @@ MOST_DAYS = 36500
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", metavar="NAME", help="default: every name")
     parser.add_argument(
-        "--keep", type=int, default=3, metavar="N", help="newest models to keep of each name (3)"
+        "--keep", type=int, default=3, metavar="N", help="newest to keep of a name (default: 3)"
     )
     parser.add_argument(
         "--keep-days",
         type=int,
         default=KEEP_DAYS,
         metavar="N",
-        help="days for which kept predictions stay (%(default)s)",
+        help="days for which kept predictions stay (default: %(default)s)",
     )
     parser.add_argument("--yes", action="store_true", help="remove them without asking")
 

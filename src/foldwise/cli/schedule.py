@@ -10,7 +10,7 @@ from foldwise.tracking.workspace import Workspace
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("problem", type=Path, metavar="PROBLEM.toml")
+    parser.add_argument("problem", type=Path, metavar="PROBLEM.toml", help="the problem file")
     parser.add_argument("--cron", required=True, metavar="EXPR", help='such as "0 3 * * *"')
     parser.add_argument(
         "--timezone", metavar="TZ", help="such as Asia/Tokyo (default: this machine's)"

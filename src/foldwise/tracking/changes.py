@@ -7,6 +7,8 @@ NOT_CHANGES = {
     "model", "best_single", "promote", "data", "test", "fingerprint", "holdout_fingerprint",
 }  # fmt: skip
 VERSION_PREFIX = "version_"
+# A hash of the held-out rows' ids, groups or times with their targets, where they have any.
+HOLDOUT_KEYS_TAG = "foldwise.holdout_keys"
 
 
 def changed_options(first: Any, second: Any) -> dict[str, dict[str, str | None]]:
@@ -14,7 +16,25 @@ def changed_options(first: Any, second: Any) -> dict[str, dict[str, str | None]]
 
     "data" and "hold-out" stand for the content of each, by the start of its fingerprint.
     """
-    return _differences(_options(first), _options(second))
+    changed = _differences(_options(first), _options(second))
+    # The data's fingerprint also covers the columns that only --keep reads.
+    rows = {run.data.metrics.get("rows_read") for run in (first, second)}
+    if "keep" in changed and "hold-out" not in changed and len(rows) == 1:
+        changed.pop("data", None)
+    if len(set(holdouts_of([first, second]).values())) == 1:
+        changed.pop("hold-out", None)
+    return changed
+
+
+def holdouts_of(runs: list[Any]) -> dict[str, str | None]:
+    """For each run's id, a name that the runs of one hold-out share.
+
+    Rows with the same keys are the same hold-out, even where the file has gained a column.
+    """
+    cells = {run.info.run_id: run.data.params.get("holdout_fingerprint") for run in runs}
+    keyed = (run for run in runs if HOLDOUT_KEYS_TAG in run.data.tags)
+    keys = {cells[run.info.run_id]: run.data.tags[HOLDOUT_KEYS_TAG] for run in keyed}
+    return {run_id: keys.get(each, each) for run_id, each in cells.items()}
 
 
 def changed_software(first: Any, second: Any) -> dict[str, dict[str, str | None]]:

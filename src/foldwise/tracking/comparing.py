@@ -99,6 +99,8 @@ def _with_gain(found: RunComparison, first: OutOfFold, second: OutOfFold) -> Run
     )
     if "split" in found.changed:
         return replace(found, caveat="Their splits differ, so one had the easier task.")
+    if found.changed and set(found.changed) <= {"seed", "folds"}:
+        return replace(found, caveat="Only the seed or the folds differ, so the gain is chance.")
     if gain.low is None or gain.high is None:
         return replace(found, caveat=f"The {metric.title} cannot be judged on these rows.")
     better = found.second if gain.low > 1e-12 else found.first if gain.high < -1e-12 else None

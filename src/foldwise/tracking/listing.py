@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from foldwise.core.errors import unknown_name
-from foldwise.tracking.changes import changed_options
+from foldwise.tracking.changes import changed_options, holdouts_of
 from foldwise.tracking.experiments import experiment_ids
 from foldwise.tracking.registry import CHAMPION, aliases_of, versions_of
 from foldwise.tracking.runs import CAUSE_TAG, KIND_TAG
@@ -19,14 +19,6 @@ SCORES = {
     "test_low": "test_low",
     "test_high": "test_high",
     "baseline": "baseline_score",
-}
-HOLDOUT = "holdout_fingerprint"
-# Two scores can be compared where these params agree.
-GROUNDS = {
-    "target": "target",
-    "metric": "metric",
-    "fingerprint": "data",
-    HOLDOUT: "hold-out",
 }
 
 
@@ -83,14 +75,22 @@ def _runs_of(store: Store, name: str, experiment_id: str) -> list[ListedRun]:
     champion = aliases_of(store, name).get(CHAMPION, 0)
     scored = [run for run in runs if "verdict" in run.data.tags]
     scored.sort(key=lambda run: versions.get(run.info.run_id) != champion)
-    bases = list(dict.fromkeys(map(_grounds, scored)))
-    looks = Counter(run.data.params.get(HOLDOUT) for run in scored)
+    holdouts = holdouts_of(scored)
+    looks = Counter(holdouts.values())
+
+    def grounds(run: Any) -> tuple[str | None, ...]:
+        """Two scores can be compared where these agree."""
+        return *map(run.data.params.get, ("target", "metric")), holdouts[run.info.run_id]
+
+    bases = list(dict.fromkeys(map(grounds, scored)))
 
     def listed(run: Any) -> ListedRun:
-        info, data, grounds = run.info, run.data, _grounds(run)
+        info, data = run.info, run.data
         is_scored = "verdict" in data.tags
-        pairs = zip(GROUNDS.values(), grounds, bases[0], strict=True) if is_scored else ()
-        differs_in = [ground for ground, ours, theirs in pairs if ours != theirs]
+        changed = changed_options(scored[0], run) if is_scored else {}
+        # Other data may be why the hold-out is another; by itself, it is only another model.
+        apart = ["target", "metric", *(["data", "hold-out"] if "hold-out" in changed else [])]
+        differs_in = [ground for ground in apart if ground in changed]
         return ListedRun(
             name=name,
             run_id=info.run_id,
@@ -103,18 +103,14 @@ def _runs_of(store: Store, name: str, experiment_id: str) -> list[ListedRun]:
             scores={key: data.metrics.get(logged) for key, logged in SCORES.items()},
             version=versions.get(info.run_id),
             champion=versions.get(info.run_id) == champion,
-            basis=bases.index(grounds) + 1 if is_scored else None,
+            basis=bases.index(grounds(run)) + 1 if is_scored else None,
             comparable=not differs_in if is_scored else None,
             differs_in=differs_in,
-            changed=changed_options(scored[0], run) if is_scored else {},
-            holdout_looks=looks[data.params.get(HOLDOUT)] if is_scored else None,
+            changed=changed,
+            holdout_looks=looks[holdouts[info.run_id]] if is_scored else None,
         )
 
     return [listed(run) for run in runs]
-
-
-def _grounds(run: Any) -> tuple[str | None, ...]:
-    return tuple(run.data.params.get(param) for param in GROUNDS)
 
 
 def modelling_runs(store: Store, experiments: list[str], start: str = "") -> list[Any]:

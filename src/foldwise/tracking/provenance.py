@@ -136,7 +136,7 @@ def _logged_by(store: Store, uri: str) -> tuple[str | None, str]:
 class Baseline:
     """What a champion asks of later runs under its name: its split, and what its table was like.
 
-    `split` is None where the hold-out was given, or the champion is from release 0.1.0.
+    `split` is None where the hold-out was given, and for a forecast.
     """
 
     version: int
@@ -160,9 +160,22 @@ def _baseline(workspace: Workspace, name: str) -> Baseline | None:
         with model_folder(workspace, champion.uri) as (folder, _):
             manifest = json.loads((folder / STORED / MANIFEST).read_bytes())
         columns = [ColumnSpec.from_dict(spec) for spec in manifest["columns"]]
-        split = json.loads(run_file(workspace, champion.run_id, SPLIT_FILE) or "null")
+        split = _split_of(workspace, champion.run_id)
         return Baseline(champion.version, split, columns, manifest["suite"], manifest["reference"])
     except StoreFault:
         raise
     except (InputError, OSError, ValueError, KeyError, TypeError):
         return None
+
+
+def _split_of(workspace: Workspace, run_id: str) -> dict[str, Any] | None:
+    if logged := run_file(workspace, run_id, SPLIT_FILE):
+        return dict(json.loads(logged))
+    # Release 0.1.0 logged no split, which its options alone decided.
+    problem = tomllib.loads((run_file(workspace, run_id, PROBLEM_FILE) or b"").decode())
+    if not problem or problem.get("test") or problem.get("horizon"):
+        return None
+    if kinds := [kind for kind in ("time", "group") if problem.get(kind)]:
+        by, reason = [problem[kind] for kind in kinds], f"--{kinds[0]} is given."
+        return {"kind": kinds[0], "by": by, "reason": reason, "stated": True}
+    return {"kind": "random", "by": [], "reason": "It was cut at random."}

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from timeit import repeat
 from typing import Any
@@ -16,10 +16,12 @@ from foldwise.reading.location import describe
 from foldwise.reading.writing import table_writer
 from foldwise.result import Modelled, Scores
 from foldwise.steps.data.dataset import Dataset
+from foldwise.steps.data.sides import fingerprint_of
 from foldwise.steps.preprocessing.validation import BrokenConstraint
 from foldwise.steps.problem.problem import Problem
 from foldwise.steps.selection.leaderboard import BLEND, Entry
 from foldwise.tracking import provenance
+from foldwise.tracking.changes import HOLDOUT_KEYS_TAG
 from foldwise.tracking.out_of_fold import OutOfFold
 from foldwise.tracking.runs import LoggedModel, Run, as_code_block
 
@@ -63,11 +65,20 @@ def log_data(run: Run, dataset: Dataset) -> None:
             "fingerprint": dataset.fingerprint,
             "holdout_fingerprint": dataset.holdout_fingerprint,
         },
+        tags={HOLDOUT_KEYS_TAG: _holdout_keys(dataset)},
     )
     if dataset.split_choice is not None:
         run.log_json(dataset.split_choice.model_dump(mode="json"), provenance.SPLIT_FILE)
     name = problem.data.name if isinstance(problem.data, Path) else problem.model_name
     run.log_dataset(name, dataset.fingerprint, describe(problem.data), training.rows.table)
+
+
+def _holdout_keys(dataset: Dataset) -> str | None:
+    held, keys = dataset.holdout, dataset.training.splitter.row_keys
+    if not (names := [name for name in (keys.unit, keys.time) if name in held.table]):
+        return None
+    keyed = replace(held, table=held.table[list(dict.fromkeys(names))])
+    return fingerprint_of(keyed, dataset.training.target)
 
 
 @contextmanager

@@ -8,7 +8,9 @@ from foldwise.core.errors import InputError, listed
 from foldwise.result import Modelled, Promotion, Scores
 from foldwise.runtime.model import SupervisedModel
 from foldwise.tracking import registry
+from foldwise.tracking.changes import holdouts_of
 from foldwise.tracking.inputs import note_inputs
+from foldwise.tracking.listing import modelling_runs
 from foldwise.tracking.models import load_model
 from foldwise.tracking.promotion.challenge import (
     MARGIN,
@@ -21,7 +23,7 @@ from foldwise.tracking.promotion.exposure import Exposure
 from foldwise.tracking.provenance import EXPOSURE_FILE, exposure_of
 from foldwise.tracking.registry import Version
 from foldwise.tracking.runs import Run, as_code_block
-from foldwise.tracking.store import all_pages, open_store, require_store, with_retries
+from foldwise.tracking.store import open_store, require_store, with_retries
 from foldwise.tracking.workspace import Workspace
 
 # The finding that today's table breaks the champion's suite.
@@ -33,7 +35,7 @@ def contend(run: Run, modelled: Modelled, model_uri: str, evaluated_uri: str) ->
     dataset, verdict = modelled.dataset, modelled.evaluation.verdict
     with run.artifact(EXPOSURE_FILE) as path:
         Exposure.of(dataset).save(path)
-    looks = _earlier_looks(run, dataset.holdout_fingerprint) + 1
+    looks = _looks(run)
     if verdict == "go":
         promotion = _register_and_challenge(run, modelled, model_uri, evaluated_uri, looks)
     else:
@@ -70,14 +72,12 @@ def appoint(workspace: Workspace, name: str, number: int) -> tuple[Version, Vers
     return versions[number], former
 
 
-def _earlier_looks(run: Run, fingerprint: str) -> int:
-    """How many other runs under the name were scored on this hold-out."""
-    scored = all_pages(
-        run.store.client.search_runs,
-        experiment_ids=[run.experiment_id],
-        filter_string=f"params.holdout_fingerprint = '{fingerprint}' AND tags.verdict LIKE '%'",
-    )
-    return sum(other.info.run_id != run.id for other in scored)
+def _looks(run: Run) -> int:
+    """How many runs under the name were scored on this one's hold-out, itself included."""
+    runs = modelling_runs(run.store, [run.experiment_id])
+    scored = [each for each in runs if "verdict" in each.data.tags or each.info.run_id == run.id]
+    holdouts = holdouts_of(scored)
+    return list(holdouts.values()).count(holdouts.get(run.id)) or 1
 
 
 def _register_and_challenge(
@@ -133,23 +133,26 @@ def _compare(run: Run, champion: Version | None, modelled: Modelled, looks: int)
         return Comparison(True, "It is the first go under this name.")
     client, workspace = run.store.client, run.store.workspace
 
-    def fetch() -> tuple[Any, Exposure | None, bool]:
+    def fetch() -> tuple[Any, Exposure | None, set[str]]:
         model, _ = load_model(workspace, champion.evaluated_uri)
         if not champion.run_id or not (exposure := exposure_of(workspace, champion.run_id)):
-            return model, None, False
+            return model, None, set()
         then, now = (client.get_run(each).data.params for each in (champion.run_id, run.id))
-        return model, exposure, then.get("require") == now.get("require")
+        return model, exposure, {name for name in then | now if then.get(name) != now.get(name)}
 
     try:
-        model, exposure, same_requirements = with_retries(workspace, fetch)
+        model, exposure, changed = with_retries(workspace, fetch)
     except (InputError, OSError, BadZipFile) as error:
         cause = error.problem if isinstance(error, InputError) else str(error)
         why = f"version {champion.number} cannot be opened ({cause.rstrip('.')})"
         return no_comparison(why, failed=True)
+    if "horizon" in changed:
+        return no_comparison(f"version {champion.number} has another --horizon", failed=True)
     if not isinstance(model, SupervisedModel) or exposure is None:
         why = f"the rows that version {champion.number} trained on are not known"
         return no_comparison(why, failed=True)
-    return challenge(model, exposure, modelled.model, modelled.dataset, looks, same_requirements)
+    same = "require" not in changed, changed.isdisjoint(["fingerprint", "where"])
+    return challenge(model, exposure, modelled.model, modelled.dataset, looks, *same)
 
 
 def _held_back(comparison: Comparison, modelled: Modelled) -> Comparison:

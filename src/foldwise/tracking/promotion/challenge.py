@@ -75,11 +75,12 @@ def challenge(
     dataset: Dataset,
     looks: int = 1,
     same_requirements: bool = False,
+    same_data: bool = False,
 ) -> Comparison:
     """Both models are the evaluated ones; `dataset` is the challenger's.
 
     `looks` counts the runs scored on its hold-out, this one included. `same_requirements` says that
-    the champion's go was given under today's requirements.
+    the champion's go was given under today's requirements, and `same_data` on today's very rows.
     """
     training = dataset.training
     problem, metric = dataset.problem, training.metric
@@ -87,8 +88,10 @@ def challenge(
         return no_comparison(obstacle, failed=True)
 
     novelty = exposure.meet(dataset)
+    if same_data:
+        novelty = replace(novelty, newer=False)
     rows = dataset.holdout.take(np.flatnonzero(novelty.fair))
-    has_key = problem.test is not None or exposure.unit or exposure.time
+    has_key = problem.test is not None or problem.id or exposure.unit or exposure.time
     moved = MOVED if len(rows) < len(dataset.holdout) / 2 and not has_key else ""
     if len(rows) < min(FEWEST_FAIR_ROWS, len(dataset.holdout)):
         held = f"{len(dataset.holdout):,} hold-out rows"
@@ -114,7 +117,7 @@ def challenge(
     if our_score is None or their_score is None or gain.value is None or gain.low is None:
         return no_comparison(f"{metric.title} cannot be judged on the rows new to it", len(rows))
     scored = (
-        f"{metric.title} {our_score:.4g} against {their_score:.4g}, "
+        f"{metric.title} {our_score:.4g} against the champion's {their_score:.4g}, "
         f"on {len(rows):,} rows that neither trained on{moved}"
     )
     if beyond_noise(gain, resampler.blocks, looks):

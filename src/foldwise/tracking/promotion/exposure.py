@@ -101,8 +101,11 @@ class Exposure:
         # One known row gives away its whole group, even if the model knew of no groups.
         fair = ~np.isin(holdout.units, holdout.units[known])
 
-        met = np.concatenate([self.trained, self.held_out])
-        newer = bool((_copies(today, today) > _copies(today, met)).any())
+        is_new = _copies(today, today) > _copies(today, np.append(self.trained, self.held_out))
+        # A row that repeated a held-out one was in the model's data, though on neither side.
+        alike = np.concatenate([row_hashes(s.table, self.features) for s in (rows, holdout)])
+        sides = (alike[np.isin(today, side)] for side in (self.held_out, self.trained))
+        newer = bool((is_new & ~np.isin(alike, np.setdiff1d(*sides))).any())
         if self.time and self.seen_until is not None:
             newer &= _last_time([rows, holdout], self.time) >= self.seen_until
         return Novelty(fair, newer)
