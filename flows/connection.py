@@ -1,7 +1,7 @@
 """A flow's connection to its Prefect server, with the server's faults as InputErrors."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import httpx
@@ -26,10 +26,10 @@ def connected(workspace: Workspace, ui_port: int | None = None) -> Iterator[str]
     """Like `prefect_server`, and explain a server that fails while the block lasts."""
     with prefect_server(workspace, ui_port) as url:
         # The block that a profile names is on the user's own server, not on a private one.
-        unset: dict[Any, None]
-        unset = {PREFECT_RESULTS_DEFAULT_STORAGE_BLOCK: None} if private_server(url) else {}
+        is_absent = private_server(url) and get_current_settings().results.default_storage_block
+        unset: dict[Any, None] = {PREFECT_RESULTS_DEFAULT_STORAGE_BLOCK: None}
         try:
-            with temporary_settings(unset):
+            with temporary_settings(unset) if is_absent else nullcontext():
                 yield url
         except (httpx.RequestError, httpx.HTTPStatusError) as error:
             if error.request.url.netloc != httpx.URL(url).netloc:

@@ -15,7 +15,7 @@ PAGES = sorted((ROOT / "tests" / "released_examples").glob("*.txt"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_the_examples_run(page, shared_prefect, tmp_path, monkeypatch, capsys):
+def test_the_examples_run(page, empty_workspace, tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "data", tmp_path / "data")
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(page), run_name="__main__")

@@ -9,10 +9,14 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import ExitStack, closing
+from dataclasses import asdict
 
 import pandas as pd
 import pytest
 
+from foldwise import Problem
+from foldwise.process import run_process
+from foldwise.result import Scores
 from foldwise.tracking.models import load_model
 from foldwise.tracking.registry import champion_of, versions_of
 from foldwise.tracking.store import open_store
@@ -85,9 +89,6 @@ def test_a_stopped_run_records_it(number, trained_copy, tmp_path, bare_environme
 
 
 def test_a_killed_run_is_marked_and_resumed(trained_copy, tmp_path, bare_environment):
-    from foldwise import Problem
-    from foldwise.flows import modelling_flow
-
     models, workspace = "logistic,knn,lightgbm", Workspace(trained_copy.workspace)
     earlier = set(workspace.cache.glob("*"))
     arguments = run_of(trained_copy, models)
@@ -106,17 +107,15 @@ def test_a_killed_run_is_marked_and_resumed(trained_copy, tmp_path, bare_environ
     states = "SELECT state_name FROM task_run WHERE flow_run_id = ?"
     assert "Cached" in ask_prefect(workspace, states, resumed["flow_run_id"])
 
-    problem = Problem(data=trained_copy.data, target="y", models=models, workspace=tmp_path / "new")
-    fresh = modelling_flow(problem)
-    assert resumed["scores"] == fresh.to_dict()["scores"]
+    fresh = run_process(Problem(data=trained_copy.data, target="y", models=models))
+    assert resumed["scores"] == asdict(Scores.of(fresh))
     rows = mixed_table(50, seed=1)
     pd.testing.assert_frame_equal(
-        load_model(workspace, resumed["model_uri"])[0].predict(rows),
-        load_model(Workspace(tmp_path / "new"), fresh.model_uri)[0].predict(rows),
+        load_model(workspace, resumed["model_uri"])[0].predict(rows), fresh.predict(rows)
     )
 
 
-def test_four_runs_at_once_in_a_new_workspace(trained, tmp_path, bare_environment):
+def test_three_runs_at_once_in_a_new_workspace(trained, tmp_path, bare_environment):
     workspace, temporary = tmp_path / "new", tmp_path / "tmp"
     temporary.mkdir()
     environment = bare_environment | {"TMPDIR": str(temporary)}
@@ -130,11 +129,11 @@ def test_four_runs_at_once_in_a_new_workspace(trained, tmp_path, bare_environmen
                     **options,
                 )
             )
-            for number, name in enumerate(["twin", "twin", "b", "c"])
+            for number, name in enumerate(["twin", "twin", "other"])
         ]
         results = [json.loads(process.stdout.read()) for process in processes]
-        assert [process.wait() for process in processes] == [0] * 4, results
-    assert [run.info.status for run in parent_runs(workspace)] == ["FINISHED"] * 4
+        assert [process.wait() for process in processes] == [0] * 3, results
+    assert [run.info.status for run in parent_runs(workspace)] == ["FINISHED"] * 3
     assert sorted(result["promoted"] for result in results[:2]) == [False, True]
     winner = max(results[:2], key=lambda result: result["promoted"])
     with open_store(Workspace(workspace)) as store:

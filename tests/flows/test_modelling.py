@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 from pathlib import Path
 from uuid import UUID
@@ -18,7 +19,7 @@ from foldwise.tracking.workspace import Workspace
 from processes import wait_for
 from support import mixed_table
 
-pytestmark = pytest.mark.usefixtures("shared_prefect")
+pytestmark = pytest.mark.usefixtures("empty_workspace")
 
 
 def client_of(workspace):
@@ -27,8 +28,8 @@ def client_of(workspace):
 
 
 @pytest.fixture(scope="module")
-def done(shared_prefect, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("modelling")
+def done(empty_stores, tmp_path_factory):
+    folder = shutil.copytree(empty_stores, tmp_path_factory.mktemp("modelling") / "workspace")
     mixed_table(300).to_csv(folder / "rows.csv", index=False)
     options = {"models": "logistic,knn,lightgbm", "rule": "size > 1", "seed": 4}
     problem = Problem(data=folder / "rows.csv", target="y", workspace=folder, **options)

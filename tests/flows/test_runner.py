@@ -23,7 +23,7 @@ def test_only_missed_firings_are_dropped(shared_prefect):
     assert states == ["Cancelled", "Scheduled", "Scheduled"]
 
 
-def test_the_command_exits_once_its_server_is_lost(tmp_path, bare_environment):
+def test_the_command_exits_once_its_server_is_lost(empty_workspace, tmp_path, bare_environment):
     (tmp_path / "p.toml").write_text('data = "later.csv"\ntarget = "y"\n')
     impatient = (
         "import foldwise.cli, foldwise.flows.runner as runner;"

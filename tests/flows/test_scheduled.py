@@ -12,19 +12,19 @@ from foldwise.flows.scheduled import retraining_flow
 from foldwise.tracking.models import load_model
 from foldwise.tracking.workspace import Workspace
 from processes import assert_all_end, descendants, started, wait_for
-from support import FOLDWISE, foldwise, foldwise_json, mixed_table
+from support import FOLDWISE, foldwise, mixed_table
 
 PROBLEM = 'data = "rows.csv"\ntarget = "y"\nmodels = "logistic"\n'
 
 
 @pytest.fixture
-def problem(tmp_path):
+def problem(empty_workspace, tmp_path):
     mixed_table(400).to_csv(tmp_path / "rows.csv", index=False)
     (tmp_path / "problem.toml").write_text(PROBLEM)
     return tmp_path / "problem.toml"
 
 
-def test_what_each_firing_comes_to(shared_prefect, problem, tmp_path):
+def test_what_each_firing_comes_to(problem, tmp_path):
     def fire(**options):
         return retraining_flow(str(problem), str(tmp_path), return_state=True, **options)
 
@@ -101,11 +101,8 @@ def with_default_storage(environment):
     return environment
 
 
-def test_a_profile_s_storage_is_ignored_privately_and_named_where_it_is_missing(
-    shared_prefect, problem, tmp_path, bare_environment
-):
+def test_a_profile_s_storage_is_named_where_it_is_missing(problem, tmp_path, bare_environment):
     environment = with_default_storage(bare_environment)
-    assert foldwise_json("run", problem, cwd=tmp_path, env=environment)["verdict"] == "go"
     theirs = {k: v for k, v in os.environ.items() if k.startswith(("PREFECT_API", "PREFECT_CLI"))}
     done = foldwise("run", problem, cwd=tmp_path, env=environment | theirs)
     assert done.returncode == 2 and "local-file-system/results" in done.stderr

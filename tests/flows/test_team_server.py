@@ -8,6 +8,7 @@ import sys
 import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import httpx
 import pytest
@@ -44,8 +45,9 @@ class Team:
 
 
 @pytest.fixture(scope="module")
-def team(tmp_path_factory):
+def team(empty_stores, tmp_path_factory):
     home, port = tmp_path_factory.mktemp("team"), free_port()
+    shutil.copytree(Workspace(empty_stores).prefect, home / ".prefect")
     environment = user_environment(home) | {
         "PREFECT_API_URL": f"http://127.0.0.1:{port}/api",
         "PREFECT_API_AUTH_STRING": "team:open-sesame",
@@ -90,6 +92,7 @@ def chat():
         server.shutdown()
 
 
+@pytest.mark.usefixtures("empty_workspace")
 def test_a_worker_runs_json_parameters_and_an_automation_tells_of_it(team, chat, tmp_path):
     shutil.copytree(ROOT / "data", tmp_path / "data")
     environment, messages = team.environment | {"CHAT_WEBHOOK": chat[0]}, chat[1]
@@ -109,6 +112,7 @@ def test_a_worker_runs_json_parameters_and_an_automation_tells_of_it(team, chat,
     assert message["text"].startswith("foldwise.promotion for titanic: ")
 
 
+@pytest.mark.usefixtures("empty_workspace")
 def test_a_schedule_is_left_to_a_pool(team, tmp_path):
     mixed_table(200, signal=0).to_csv(tmp_path / "noise.csv", index=False)
     (tmp_path / "p.toml").write_text('data = "noise.csv"\ntarget = "y"\nmodels = "logistic"\n')
@@ -120,3 +124,6 @@ def test_a_schedule_is_left_to_a_pool(team, tmp_path):
     no_go = {"filter": {"event": {"name": ["foldwise.no-go"]}}}
     [event] = wait_for(lambda: team.found("events", **no_go)["events"], "the event")
     assert event["resource"]["prefect.resource.id"] == "foldwise.model.noise"
+    folders = tmp_path, Path(team.environment["HOME"])
+    files = [path for folder in folders for path in folder.rglob("*") if path.is_file()]
+    assert not [path for path in files if b"open-sesame" in path.read_bytes()]

@@ -1,4 +1,5 @@
 import json
+import shutil
 import sqlite3
 import stat
 import subprocess
@@ -49,7 +50,9 @@ def test_a_server_that_no_flow_used_leaves_nothing(tmp_path, bare_environment):
     assert names_in(tmp_path) == names_in(bare_environment["HOME"]) == []
 
 
-def test_one_process_uses_two_workspaces_in_turn(trained, tmp_path, bare_environment):
+def test_one_process_uses_two_workspaces_in_turn(trained, empty_stores, tmp_path, bare_environment):
+    for name in "ab":
+        shutil.copytree(empty_stores, tmp_path / name)
     with dead_port() as port:
         behind_a_proxy = bare_environment | {"http_proxy": f"http://127.0.0.1:{port}"}
         results = json.loads(python(TWO_WORKSPACES, trained.data, cwd=tmp_path, env=behind_a_proxy))

@@ -11,6 +11,8 @@ import pytest
 from foldwise import InputError, Problem
 from foldwise.core import software
 from foldwise.flows import modelling_flow
+from foldwise.process import run_process
+from foldwise.result import Scores
 from foldwise.steps.data.loading import load_dataset
 from foldwise.tasks import cluster as cluster_module
 from foldwise.tasks.cluster import dask_workers
@@ -67,7 +69,7 @@ def test_rows_reach_each_worker_once_and_leave_with_the_client(cluster, training
         seen = {job.result() for job in [workers.submit(where) for _ in range(20)]}
         assert holders(client) == workers.slots == 2
     assert sorted(pid for pid, *_ in seen) == sorted(process.pid for process in processes)
-    assert {place[2:] for place in seen} == {(len(training.rows), ".")}
+    assert {place[2:] for place in seen} == {(len(training.rows), None)}
     wait_for(lambda: holders(client) == 0, "the rows' removal", 20)
 
 
@@ -80,7 +82,7 @@ def test_workers_with_other_libraries_are_refused(cluster, training, monkeypatch
         workers.submit(len).result()
 
 
-def test_the_result_is_the_local_one_though_a_worker_dies(cluster, shared_prefect, tmp_path):
+def test_the_result_is_the_local_one_though_a_worker_dies(cluster, empty_workspace):
     class DiesInItsThirdJob(distributed.WorkerPlugin):
         def __init__(self, victim):
             self.victim, self.jobs = victim, 0
@@ -93,11 +95,11 @@ def test_the_result_is_the_local_one_though_a_worker_dies(cluster, shared_prefec
     client, processes = cluster
     client.register_plugin(DiesInItsThirdJob(processes[0].pid))
     options = {"data": TABLE, "target": "y", "models": "logistic,lightgbm"}
-    local = modelling_flow(Problem(**options, workspace=tmp_path / "local"))
+    local = run_process(Problem(**options))
     address = client.scheduler.address
-    spread = modelling_flow(Problem(**options, workspace=tmp_path / "dask", dask=address))
+    spread = modelling_flow(Problem(**options, workspace=empty_workspace, dask=address))
     assert processes[0].poll() == -9
-    assert (spread.scores, spread.weights) == (local.scores, local.weights)
+    assert (spread.scores, spread.weights) == (Scores.of(local), local.leaderboard.weights)
 
 
 def test_a_cluster_that_loses_every_worker_is_an_error(cluster, training, monkeypatch):

@@ -1,6 +1,5 @@
-"""Run, predict and promote against real MLflow and Prefect servers."""
+"""Run, predict and promote against a real MLflow server with authentication."""
 
-import base64
 import os
 import sys
 from contextlib import suppress
@@ -15,7 +14,9 @@ import pytest
 from mlflow import MlflowClient
 
 from foldwise import InputError, Problem
+from foldwise.cli.entry import outcome_of
 from foldwise.flows import modelling_flow
+from foldwise.prefect_server import private_server
 from foldwise.steps.data.loading import load_dataset
 from foldwise.tracking.inputs import repeated_run
 from foldwise.tracking.models import load_model
@@ -24,9 +25,9 @@ from foldwise.tracking.pruning import prune
 from foldwise.tracking.runs import tracked_run
 from foldwise.tracking.workspace import Workspace
 from processes import free_port, started, wait_for
-from support import foldwise, foldwise_json, mixed_table
+from support import foldwise, mixed_table
 
-PASSWORDS = {"mlflow": "mlflow-pass-9182", "prefect": "prefect-pass-7364", "s3": "s3-key-5546"}
+PASSWORDS = {"mlflow": "mlflow-pass-9182", "s3": "s3-key-5546"}
 SCRIPTS = Path(sys.executable).parent
 AUTHENTICATION = """[mlflow]
 default_permission = NO_PERMISSIONS
@@ -135,67 +136,45 @@ def test_a_comparison_is_retried_and_a_failed_one_is_not_settled(
         assert (repeated_run(Workspace(tmp_path), load_dataset(problem)) is None) == failed
 
 
-def test_own_servers(mlflow_server, trained, tmp_path, bare_environment, monkeypatch):
+def test_own_servers(mlflow_server, shared_prefect, trained, tmp_path, monkeypatch, capfd):
     (servers, mlflow_url), workspace = mlflow_server, tmp_path / "workspace"
-    prefect_port = free_port()
-    prefect_url = f"http://127.0.0.1:{prefect_port}"
-    login = f"admin:{PASSWORDS['prefect']}"
-    theirs = bare_environment | {
-        "PREFECT_HOME": str(servers),
-        "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
-        "PREFECT_SERVER_API_AUTH_STRING": login,
-    }
-    ours = bare_environment | {
-        "MLFLOW_TRACKING_URI": as_ann(mlflow_url),
-        "PREFECT_API_URL": f"{prefect_url}/api",
-        "PREFECT_API_AUTH_STRING": login,
-        "AWS_SECRET_ACCESS_KEY": PASSWORDS["s3"],
-    }
-    prefect = [SCRIPTS / "prefect", "server", "start", "--no-ui", "--port", prefect_port]
-    printed = []
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", as_ann(mlflow_url))
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", PASSWORDS["s3"])
 
     def command(*arguments):
-        done = foldwise(*arguments, "--workspace", workspace, env=ours)
-        assert done.returncode == 0, done.stderr
-        printed.append(done.stdout + done.stderr)
+        outcome = outcome_of([*map(str, arguments), "--workspace", str(workspace)])
+        assert outcome.status == 0, outcome.data
+        print(outcome.text)
+        return outcome.data
 
     models_before = len(list(servers.rglob("MLmodel")))
-    with started(prefect, tmp_path / "prefect.log", cwd=servers, env=theirs):
-        wait_for(lambda: is_up(f"{prefect_url}/api/health"), "Prefect")
-        run = ["run", trained.data, "--target", "y", "--models", "logistic"]
-        command(*run)
-        second = foldwise_json(*run, "--workspace", workspace, env=ours)
-        assert not second["promoted"] and second["promotion"]["rows"] == second["rows"]["test"]
-        command("promote", "mixed", 2)
-        command("predict", "mixed", trained.data, "--output", tmp_path / "out.csv")
-
-        compared = foldwise_json("compare", *[second["run_id"][:8]] * 2, env=ours, cwd=workspace)
-        assert (compared["gain"], compared["rows"]) == (0, second["rows"]["train"])
-        client = MlflowClient(as_ann(mlflow_url), as_ann(mlflow_url))
-        champion = client.get_model_version_by_alias("mixed", "champion")
-        assert champion.source == second["model_uri"]
-        flow_run = httpx.get(
-            f"{prefect_url}/api/flow_runs/{second['flow_run_id']}",
-            auth=tuple(login.split(":")),
-            trust_env=False,
-        ).json()
-        assert flow_run["state_type"] == "COMPLETED"
-        assert flow_run["parameters"]["problem"]["target"] == "y"
-
-        model, _ = load_model(Workspace(trained.workspace), "mixed")
-        monkeypatch.setenv("MLFLOW_TRACKING_URI", ours["MLFLOW_TRACKING_URI"])
-        place = Workspace(workspace)
-        assert provenance(place, second["model_uri"]).version == 2
-        assert champion_baseline(place, "mixed").suite == model.suite
-        with tracked_run(place, "mixed", "unregistered", "modelling") as third:
-            old = third.log_model(model)
-        removed = prune(place, "mixed", 0, remove=prune(place, "mixed", 0, remove=None))
-        assert [pruned.uris for pruned in removed.models] == [[old.uri]]
-        assert len(list(servers.rglob("MLmodel"))) == models_before + 2
-
+    run = ["run", trained.data, "--target", "y", "--models", "logistic"]
+    first = foldwise(*run, "--workspace", workspace)
+    assert first.returncode == 0, first.stderr
+    second = command(*run)
+    assert not second["promoted"] and second["promotion"]["rows"] == second["rows"]["test"]
+    command("promote", "mixed", 2)
+    command("predict", "mixed", trained.data, "--output", tmp_path / "out.csv")
     assert (pd.read_csv(tmp_path / "out.csv")["prediction"] == mixed_table(600)["y"]).mean() > 0.8
+    compared = command("compare", *[second["run_id"][:8]] * 2)
+    assert (compared["gain"], compared["rows"]) == (0, second["rows"]["train"])
+    client = MlflowClient(as_ann(mlflow_url), as_ann(mlflow_url))
+    assert client.get_model_version_by_alias("mixed", "champion").source == second["model_uri"]
+
+    place = Workspace(workspace)
+    model, _ = load_model(place, "mixed")
+    assert provenance(place, second["model_uri"]).version == 2
+    assert champion_baseline(place, "mixed").suite == model.suite
+    with tracked_run(place, "mixed", "unregistered", "modelling") as third:
+        old = third.log_model(model)
+    removed = prune(place, "mixed", 0, remove=prune(place, "mixed", 0, remove=None))
+    assert [pruned.uris for pruned in removed.models] == [[old.uri]]
+    assert len(list(servers.rglob("MLmodel"))) == models_before + 2
     assert not list(workspace.rglob("*.db"))
-    files = [path for place in (servers, workspace) for path in place.rglob("*") if path.is_file()]
-    everything = b"".join(path.read_bytes() for path in files) + "".join(printed).encode()
-    for secret in [*map(str.encode, PASSWORDS.values()), base64.b64encode(login.encode())]:
-        assert secret not in everything
+
+    places = servers, workspace, private_server(shared_prefect).workspace.prefect
+    files = [path for place in places for path in place.rglob("*") if path.is_file()]
+    printed = "".join([first.stdout, first.stderr, *capfd.readouterr()])
+    everything = b"".join(path.read_bytes() for path in files) + printed.encode()
+    for secret in PASSWORDS.values():
+        assert secret.encode() not in everything

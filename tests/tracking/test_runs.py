@@ -11,11 +11,11 @@ from foldwise.tracking.workspace import Workspace
 
 
 @pytest.fixture
-def workspace(tmp_path, monkeypatch):
+def workspace(empty_stores, tmp_path, monkeypatch):
     """Its name holds what addresses give a meaning to; the current folder must stay empty."""
     (tmp_path / "elsewhere").mkdir()
     monkeypatch.chdir(tmp_path / "elsewhere")
-    yield Workspace(tmp_path / "作業 50%41 #1?'")
+    yield Workspace(shutil.copytree(empty_stores, tmp_path / "作業 50%41 #1?'"))
     assert list((tmp_path / "elsewhere").iterdir()) == []
     assert "MLFLOW_TRACKING_URI" not in os.environ
 
@@ -81,6 +81,7 @@ def test_a_live_run_is_not_taken_for_dead_but_its_copy_is(workspace, tmp_path):
 
 
 def test_the_default_store_of_the_user_s_own_mlflow_is_left_to_it(workspace):
+    shutil.rmtree(workspace.root)
     with tracked_run(workspace, "churn", "first", "modelling"):
         assert [path.name for path in workspace.root.iterdir()] == ["mlruns"]
 

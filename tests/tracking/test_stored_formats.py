@@ -95,6 +95,7 @@ def test_a_new_run_is_compared_with_a_released_champion(released, shared_prefect
     result = modelling_flow(Problem(data=data, target="left", models="svm", workspace=released))
     champion = json.loads((released / "runs.json").read_text())["runs"][-1]
     assert (result.promotion.version, result.promotion.rows) == (3, result.rows.test)
+    assert result.split["reason"].startswith("The split is the champion's")
     assert result.promotion.champion_score == pytest.approx(champion["scores"]["test"])
 
 

@@ -8,6 +8,8 @@ import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from foldwise import InputError, Problem
@@ -42,9 +44,9 @@ def aliases(workspace):
 
 
 @pytest.fixture(scope="module")
-def history(shared_prefect, tmp_path_factory):
+def history(empty_stores, tmp_path_factory):
     """Versions 1 to 3 are each better than the last, 4 repeats 3, and then comes a no-go."""
-    workspace = tmp_path_factory.mktemp("history")
+    workspace = shutil.copytree(empty_stores, tmp_path_factory.mktemp("history") / "workspace")
     strong = TABLE.assign(extra=(TABLE["y"] == "yes") + mixed_table(600, seed=5)["size"] / 2)
     return workspace, [
         run(workspace, models="logistic", drop=["age", "colour"]),
@@ -74,7 +76,7 @@ def test_each_go_is_registered_with_its_scores_and_its_comparison(history, tmp_p
         "Champion changed: promoted version 3 of 'm', in place of version 2.",
         *["Champion unchanged: version 3 of 'm' stays."] * 2,
     ]
-    assert [result.promotion.holdout_looks for result in results] == [1, 2, 1, 2, 1]
+    assert [result.promotion.holdout_looks for result in results] == [1, 2, 3, 4, 1]
     # Version 3 ships a refit, which has seen the hold-out; its evaluated model is the one compared.
     comparison = json.loads(Path(logged).read_text())
     assert comparison["champion_score"] == pytest.approx(results[2].scores.test)
@@ -168,6 +170,52 @@ def test_a_split_that_the_champion_kept_is_no_change_of_inputs(history):
     problem = Problem(data=table, target="y", name="m", id="key", models="logistic")
     for kept in (None, champion_baseline(place, "m").split):
         assert repeated_run(place, load_dataset(problem, kept=kept)).id == history[1][-1].run_id
+
+
+def test_options_and_added_columns_leave_scores_comparable(workspace):
+    """The first two runs' file lacks a column of the champion's, and has the same ids."""
+    listed = command(workspace, "runs", "m").data["runs"]
+    assert [each["comparable"] for each in listed] == [False, True, True, True, True]
+    assert list(listed[-1]["changed"]) == ["data", "drop", "refit"]
+
+
+def test_keeping_a_column_changes_no_data_and_a_new_seed_wins_no_comparison(empty_workspace):
+    def run_id(**options):
+        options |= {"name": "m", "models": "logistic", "workspace": empty_workspace}
+        table = TABLE.assign(key=[f"row {key}" for key in TABLE["key"]])
+        return modelling_flow(Problem(data=table, target="y", **options)).run_id
+
+    first, _, reseeded = run_id(), run_id(keep="key"), run_id(seed=3, folds=3)
+    kept = command(empty_workspace, "runs").data["runs"][1]
+    assert (kept["comparable"], list(kept["changed"])) == (True, ["keep"])
+    compared = command(empty_workspace, "compare", first, reseeded).data
+    assert compared["gain"] and compared["better"] is None and "chance" in compared["caveat"]
+
+
+def test_the_champion_s_split_is_kept_where_the_rows_no_longer_call_for_it(empty_workspace):
+    table = mixed_table(600).assign(shop=[f"s{row // 6}" for row in range(600)])
+    options = {"target": "y", "name": "m", "models": "logistic", "workspace": empty_workspace}
+    first = modelling_flow(Problem(data=table, group="shop", **options))
+    later = modelling_flow(Problem(data=table, **options))
+    assert (later.split["kind"], later.split["by"]) == ("group", ["shop"])
+    assert (later.scores.test, later.promotion.rows) == (first.scores.test, first.rows.test)
+
+
+def test_a_forecast_is_challenged_on_the_newer_steps_only(empty_workspace):
+    days = np.arange(330)
+    sales = 50 + 10 * np.sin(days * 2 * np.pi / 7) + np.random.default_rng(0).normal(size=330)
+    table = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=330), "y": sales})
+
+    def promotion(rows, horizon=3, **options):
+        options |= {"name": "m", "models": "ridge", "workspace": empty_workspace}
+        problem = Problem(data=table[:rows], target="y", time="day", horizon=horizon, **options)
+        return modelling_flow(problem).promotion
+
+    assert promotion(300).promoted
+    again, grown, further = promotion(300, seed=1), promotion(330), promotion(330, horizon=5)
+    assert not again.promoted and "no newer data" in again.reason
+    assert grown.rows > 100 and not grown.failed
+    assert not further.promoted and "--horizon" in further.reason and further.command
 
 
 def test_another_target_is_refused(workspace):

@@ -1,6 +1,7 @@
 """`foldwise run`: the main job."""
 
 import argparse
+import gc
 from pathlib import Path
 
 from foldwise.cli.outcome import Outcome
@@ -23,11 +24,15 @@ def execute(options: argparse.Namespace) -> Outcome:
     # A problem file may name the workspace, which the server needs; else the server starts first.
     early = problem_from(options) if is_problem_file(options.data) else None
     with prefect_server(early.workspace if early else options.workspace or Path()):
-        problem = early or problem_from(options)
+        gc.disable()  # the libraries' objects live to the end, so none is worth a look
+        try:
+            problem = early or problem_from(options)
 
-        from foldwise.cli.run_text import result_text
-        from foldwise.flows import modelling_flow
-
+            from foldwise.cli.run_text import result_text
+            from foldwise.flows import modelling_flow
+        finally:
+            gc.freeze()
+            gc.enable()
         result = modelling_flow(problem)
     status = NO_GO if options.fail_on_no_go and result.verdict != "go" else 0
     return Outcome(result.to_dict(), result_text(result), status)

@@ -15,7 +15,7 @@ from foldwise.steps.data.loading import load_dataset
 from foldwise.steps.evaluation.intervals import Resampler
 from foldwise.tracking.promotion.challenge import beyond_noise, challenge
 from foldwise.tracking.promotion.exposure import Exposure
-from support import mixed_table
+from support import TITANIC, mixed_table
 
 
 class Fitted:
@@ -80,6 +80,14 @@ def test_a_champion_that_uses_a_dropped_column_stays_unless_it_is_beaten():
     assert not stays.promote and stays.arguable and "uses size" in stays.reason
     assert stays.champion_score < stays.challenger_score
     assert Fitted(TABLE, drop="colour").against(Fitted(TABLE, weak=True)).promote
+
+
+def test_rows_that_the_champion_left_out_as_repeats_are_not_newer_data():
+    options = {"data": TITANIC, "target": "Survived"}
+    narrow = load_dataset(Problem(**options, drop=["Name", "Ticket", "Cabin"]))
+    whole = load_dataset(Problem(**options))
+    assert len(narrow.training.rows) < len(whole.training.rows)
+    assert not Exposure.of(narrow).meet(whole).newer
 
 
 def trial_changes_the_champion(random, metric, rows=200, challengers=50):
