@@ -55,7 +55,8 @@ class Exposure:
         natural = pairs["alike"][pairs["alike"].duplicated()].to_numpy()
         named = rows.table[rows.table[unit].notna()] if unit else rows.table.iloc[:0]
         return cls(
-            columns=[training.columns[name] for name in names],
+            # The time of a forecast is no column of the table.
+            columns=[training.columns.get(name, ColumnSpec(name, "number")) for name in names],
             features=features,
             unit=unit,
             time=time,
@@ -125,7 +126,7 @@ def typed_as(columns: list[ColumnSpec], rows: Rows, dataset: Dataset) -> Rows:
     now = dataset.training.columns
     table = rows.table[[spec.name for spec in columns]]
     for spec in columns:
-        if now[spec.name].type != spec.type:
+        if now.get(spec.name, spec).type != spec.type:
             table[spec.name] = typed_cells(table[spec.name], spec)
     return replace(rows, table=table)
 
