@@ -20,7 +20,9 @@ from foldwise.process import run_process
 from foldwise.reading import ReadOptions
 from foldwise.runtime.cells import ColumnSpec
 from foldwise.runtime.model import Model
-from support import foldwise, mixed_table
+from foldwise.runtime.storage import save_model
+from foldwise.tracking.pyfunc import STORED
+from support import foldwise, mixed_table, modelled
 
 
 def fitted(task, family, **options):
@@ -294,3 +296,17 @@ def test_predicting_odd_rows_imports_none_of_the_slow_libraries(trained, tmp_pat
     )
     arguments = [trained.name, data, "-o", tmp_path / "out.csv", "--workspace", trained.workspace]
     subprocess.run([sys.executable, "-c", script, "predict", *arguments], check=True)
+
+
+def test_a_model_of_the_built_in_predictors_is_applied_without_the_slow_imports(tmp_path):
+    table = mixed_table(150)
+    table.to_csv(tmp_path / "new.csv", index=False)
+    model = modelled(table, models="spline,lightgbm_shallow", folds=2).model
+    save_model(model, tmp_path / "model" / STORED)
+    arguments = ["predict", "./model", "new.csv", "--output", "out.csv"]
+    script = f"import sys; from foldwise.cli.entry import outcome_of as run; run({arguments})"
+    command = [sys.executable, "-c", f"{script}; print(*sys.modules)"]
+    loaded = subprocess.check_output(command, cwd=tmp_path, text=True).split()
+    assert not {"sklearn", "skops", "lightgbm", "mlflow", "scipy.stats"}.intersection(loaded)
+    written = pd.read_csv(tmp_path / "out.csv")["probability_yes"]
+    assert list(written) == pytest.approx(list(model.predict(table)["probability_yes"]))

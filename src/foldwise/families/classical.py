@@ -13,7 +13,7 @@ from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
 from foldwise.families.glm import GeneralisedLinear
-from foldwise.families.grid import MOST_REPEATS, ONE_FIT, Grid, LinearGrid
+from foldwise.families.grid import MOST_REPEATS, ONE_FIT, Grid, LinearGrid, SplineGrid
 from foldwise.families.learner import Learner, Shape
 from foldwise.runtime.costs import Work
 from foldwise.runtime.predictors import on_grid
@@ -52,7 +52,12 @@ def _fits(shape: Shape) -> int:
 
 
 def _penalised(
-    shape: Shape, before: Any, width: float, more: dict[str, Any], effort: float = 1
+    shape: Shape,
+    before: Any,
+    width: float,
+    more: dict[str, Any],
+    effort: float = 1,
+    kind: type[Grid] = Grid,
 ) -> Grid:
     """A transformer, then ridge or logistic regression along its penalty."""
     times = prod(len(values) for values in more.values())
@@ -61,11 +66,11 @@ def _penalised(
         model = Pipeline([("before", before), ("model", LogisticRegression(max_iter=300))])
         grid["model__C"] = steps(0.003, 30, 7)
         work = _logistic_work(width, shape) * (0.7 * times * effort)
-        learner = Grid(model, grid, work, "predict_proba", path="C")
+        learner = kind(model, grid, work, "predict_proba", path="C")
     else:
         model = Pipeline([("before", before), ("model", Ridge())])
         grid["model__alpha"] = steps(0.01, 3000, 12)
-        learner = Grid(model, grid, _ridge_work(width, shape) * (2 * times), path="alpha")
+        learner = kind(model, grid, _ridge_work(width, shape) * (2 * times), path="alpha")
     learner.built_width = 3 * width
     return learner
 
@@ -115,7 +120,8 @@ def polynomial(shape: Shape) -> Grid:
 
 
 def spline(shape: Shape) -> Grid:
-    return _penalised(shape, Splines(SPLINE_KNOTS), shape.width + 6 * min(shape.width, 25), {})
+    width = shape.width + 6 * min(shape.width, 25)
+    return _penalised(shape, Splines(SPLINE_KNOTS), width, {}, kind=SplineGrid)
 
 
 def gaussian(shape: Shape) -> Grid:

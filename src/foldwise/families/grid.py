@@ -13,7 +13,7 @@ from sklearn.utils.validation import has_fit_parameter
 from foldwise.core.arrays import Array
 from foldwise.families.learner import FitInputs, FittedPath, Learner, Setting
 from foldwise.runtime.costs import Work
-from foldwise.runtime.predictors import Linear, ScikitLearn
+from foldwise.runtime.predictors import Linear, ScikitLearn, Spline
 from foldwise.search.core import walk_path
 
 ONE_FIT = Work({"grid.fit": 1})
@@ -101,6 +101,15 @@ class LinearGrid(Grid):
         terms = ScikitLearn(fitted(position), self.method).linear_terms()
         assert terms is not None
         return Linear(*terms, logistic=self.method == "predict_proba")
+
+
+class SplineGrid(Grid):
+    """Ships the knots and coefficients alone, which load and predict without scikit-learn."""
+
+    def model_at(self, fitted: Callable[[int], Any], position: int) -> Spline:
+        basis, model = fitted(position).named_steps.values()
+        terms = np.atleast_2d(model.coef_), np.atleast_1d(model.intercept_)
+        return Spline(basis.hats_, Linear(*terms, logistic=self.method == "predict_proba"))
 
 
 def final_step(estimator: Any) -> tuple[str, Any]:

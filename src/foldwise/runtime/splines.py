@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from foldwise.runtime.predictors.spline import with_hats
+
 MOST_BENT_COLUMNS = 60
 
 
@@ -33,7 +35,4 @@ class Splines(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: NDArray[Any]) -> NDArray[Any]:
-        columns, left, peak, right = self.hats_.T
-        values = X[:, columns.astype(int)]
-        heights = np.minimum((values - left) / (peak - left), (right - values) / (right - peak))
-        return np.hstack([X, heights.clip(0)])
+        return with_hats(X, self.hats_)

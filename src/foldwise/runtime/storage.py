@@ -5,6 +5,7 @@ import pickle
 import sys
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict
 from importlib import import_module, metadata
 from inspect import Parameter, signature
@@ -12,11 +13,10 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
-import skops.io
-from sklearn.exceptions import InconsistentVersionWarning
 
 from foldwise.runtime.cells import ColumnSpec
 from foldwise.runtime.model import Model
+from foldwise.runtime.plain_parts import NotPlain, load_plain_parts
 from foldwise.runtime.trust import UntrustedModel, is_trusted, require_trusted, trusts_all
 
 FORMAT_VERSION = 2
@@ -54,18 +54,7 @@ def load_model(folder: Path, allow_pickle: bool = True) -> Model:
         )
     module, name = manifest["class"]
     require_trusted([f"{module}.{name}"])
-    with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
-        if (folder / PICKLE).exists():
-            if not allow_pickle and not trusts_all():
-                raise UntrustedModel("It is a pickle, which can run any code as it loads.")
-            fitted = pickle.loads((folder / PICKLE).read_bytes())
-        else:
-            stored = (folder / SKOPS).read_bytes()  # once, so that what is checked is what loads
-            named = skops.io.get_untrusted_types(data=stored)
-            require_trusted(named)
-            fitted = skops.io.loads(stored, trusted=named)
-    for estimator in _scikit_estimators(fitted, set()):
-        _add_missing_parameters(estimator)
+    fitted = _fitted_parts(folder, allow_pickle)
     model: Model = getattr(import_module(module), name)(
         columns=[ColumnSpec.from_dict(spec) for spec in manifest["columns"]],
         **{name: manifest[name] for name in PLAIN_FIELDS},
@@ -80,8 +69,34 @@ def requirements(model: Model) -> list[str]:
     return sorted(f"{name}=={metadata.version(name)}" for name in names)
 
 
+def _fitted_parts(folder: Path, allow_pickle: bool) -> Any:
+    is_pickle = (folder / PICKLE).exists()
+    if is_pickle and not allow_pickle and not trusts_all():
+        raise UntrustedModel("It is a pickle, which can run any code as it loads.")
+    # Read once, so that what is checked is what loads.
+    stored = (folder / (PICKLE if is_pickle else SKOPS)).read_bytes()
+    if not is_pickle:
+        with suppress(NotPlain):
+            return load_plain_parts(stored)
+    import skops.io
+    from sklearn.exceptions import InconsistentVersionWarning
+
+    with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+        if is_pickle:
+            fitted = pickle.loads(stored)
+        else:
+            named = skops.io.get_untrusted_types(data=stored)
+            require_trusted(named)
+            fitted = skops.io.loads(stored, trusted=named)
+    for estimator in _scikit_estimators(fitted, set()):
+        _add_missing_parameters(estimator)
+    return fitted
+
+
 def _saved_with_skops(fitted: dict[str, Any], path: Path) -> bool:
     """Save the parts with skops, unless they would not load again against the trusted types."""
+    import skops.io
+
     try:
         stored = skops.io.dumps(fitted)
     except Exception:  # noqa: BLE001 - a user's own estimator may hold anything

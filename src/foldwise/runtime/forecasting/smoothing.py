@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.signal import lfilter
 
 Floats = NDArray[np.float64]
 
@@ -99,6 +98,8 @@ class Smoothed:
 
 def smoothed(windows: Floats, bank: list[tuple[float, float]]) -> Smoothed:
     """Damped-trend exponential smoothing, as the linear filter that gives its one-step errors."""
+    from scipy.signal import lfilter  # slow to import, and most models do without it
+
     known = ~np.isnan(windows)
     early = known & (known.cumsum(axis=1) <= 4)
     start = np.where(early, windows, 0).sum(axis=1) / early.sum(axis=1)

@@ -13,6 +13,7 @@ from foldwise.runtime.predictors.linear import Linear
 from foldwise.runtime.predictors.network import Network
 from foldwise.runtime.predictors.predictor import Predictor
 from foldwise.runtime.predictors.scikit import ScikitLearn, on_grid
+from foldwise.runtime.predictors.spline import Spline
 
 KINDS = (
     BoostedTrees,
@@ -23,6 +24,7 @@ KINDS = (
     Linear,
     Network,
     ScikitLearn,
+    Spline,
 )
 
 __all__ = [
@@ -36,5 +38,6 @@ __all__ = [
     "Network",
     "Predictor",
     "ScikitLearn",
+    "Spline",
     "on_grid",
 ]

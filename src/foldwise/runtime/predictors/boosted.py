@@ -1,6 +1,7 @@
 """Gradient-boosted trees."""
 
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.runtime.costs import Work
+from foldwise.runtime.predictors.lightgbm_library import raw_scorer
 from foldwise.runtime.predictors.predictor import Matrix, Predictor
 
 
@@ -22,19 +24,20 @@ class BoostedTrees(Predictor):
         return {"packed": self.packed, "trees": self.trees}
 
     @cached_property
-    def booster(self) -> Any:
-        from lightgbm import Booster
-
-        return Booster(model_str=zlib.decompress(self.packed.tobytes()).decode())
+    def _raw_scores(self) -> Callable[[Matrix], Matrix]:
+        return raw_scorer(zlib.decompress(self.packed.tobytes()))
 
     def predict(self, X: Matrix) -> Matrix:
-        return np.reshape(self.booster.predict(X, raw_score=True, num_threads=1), (len(X), -1))
+        return self._raw_scores(X)
 
     def work(self) -> Work:
         return Work({"predict.boosted_tree": self.trees})
 
     def contributions(self, X: Matrix) -> Matrix:
-        return np.asarray(self.booster.feature_importance("gain"))
+        from lightgbm import Booster
+
+        booster = Booster(model_str=zlib.decompress(self.packed.tobytes()).decode())
+        return np.asarray(booster.feature_importance("gain"))
 
     def packages(self) -> set[str]:
         return {"lightgbm"}
