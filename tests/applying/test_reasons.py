@@ -108,6 +108,20 @@ def test_reasons_name_the_users_columns_by_weight_alone_as_in_a_batch(wide):
     assert list(explainer.reasons(rows[:0], 1)) == ["base_value", "reason_1", "reason_1_effect"]
 
 
+def test_an_exposure_scales_the_reasons_and_is_none_of_them():
+    random, table = np.random.default_rng(0), mixed_table(400, "regression")
+    years = random.uniform(0.2, 3, 400)
+    table = table.assign(years=years, y=random.poisson(years * np.exp(table["y"] / 4)))
+    model = modelled(table, models="poisson", exposure="years", folds=2).model
+    rows = typed_rows(table.iloc[[0, 0, 0]].assign(years=[1, 2.5, None]), model.columns)
+    found = Explainer(model).reasons(rows, 9)
+    numbers = found.select_dtypes(float).to_numpy()
+    assert set(found.filter(regex=r"reason_\d$").iloc[0]) == {"size", "age", "colour"}
+    assert numbers[1] == pytest.approx(2.5 * numbers[0])
+    assert numbers[:2].sum(axis=1) == pytest.approx(model.estimates(rows)[:2])
+    assert found.iloc[2].isna().all()
+
+
 def test_a_model_without_a_stored_sample_is_explained_against_its_bins():
     model = modelled(mixed_table(400), models="logistic", folds=2).model
     reference = {

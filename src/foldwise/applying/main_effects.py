@@ -10,13 +10,16 @@ from foldwise.runtime.model import Model
 
 PROBES = 16
 CONTEXTS = 8
+# The share of an effect that a look-up misses even at a probed value, through interactions.
+LEAST_MISS = 0.25
 
 
 class MainEffects:
     """Measured once at a few values, and looked up after that.
 
     `probe` gives the estimates for each cell alone in so many other rows, as (rows, those rows,
-    columns, outputs).
+    columns, outputs). `importance` is each column's usual effect, and `miss` the share of it
+    that a look-up is likely to get wrong.
     """
 
     def __init__(
@@ -32,8 +35,13 @@ class MainEffects:
         in_context = probe(sample[-CONTEXTS:], CONTEXTS).var(axis=0, ddof=1).mean(axis=0)
         self.importance: Array = np.sqrt(np.maximum(of_sample.var(axis=0), in_context).mean(axis=1))
         # A model of release 0.1.0 has no text to probe with.
-        is_text = np.array([spec.type == "text" for spec in model.columns])
+        is_text = sample.columns.isin([spec.name for spec in model.columns if spec.type == "text"])
         self.importance[is_text & sample.isna().all().to_numpy()] = self.importance.max()
+        probed = [
+            cells.dtype.kind == "f" or cells.isin(self._values[name]).mean()
+            for name, cells in sample.items()
+        ]
+        self.miss: Array = np.where(is_text, 1, np.maximum(1 - np.array(probed, float), LEAST_MISS))
 
     def effects(self, typed: pd.DataFrame, columns: Array) -> Array:
         """(rows, columns, outputs). A label that was not probed has the mean of those that were."""

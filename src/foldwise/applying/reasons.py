@@ -30,8 +30,8 @@ from foldwise.runtime.model import Model, SupervisedModel
 from foldwise.steps.preprocessing.reference import sample_rows
 
 # What the predictions for one row may cost, by the model's own estimate.
-MICROSECONDS_PER_ROW = 2_400
-FEWEST_GROUPS, GROUPS_BEFORE_SECOND_PAIR, MOST_PAIRS = 3, 8, 32
+MICROSECONDS_PER_ROW = 3_000
+FEWEST_GROUPS, GROUPS_BEFORE_SECOND_PAIR, MOST_PAIRS = 3, 6, 32
 CELLS_AT_ONCE = 2_000_000
 ROWS_TO_CHOOSE_LINK = 32
 
@@ -57,12 +57,15 @@ class Explainer:
         if not isinstance(model, SupervisedModel):
             raise InputError("This kind of model gives no reasons.", "Leave out --reasons.")
         self._model = model
-        self._sample = sample_rows(model.reference, model.columns)
+        # An exposure only scales a row's prediction, so the reasons are those of its rate.
+        self._exposure = model.blend.exposure
+        specs = [spec for spec in model.columns if spec.name != self._exposure]
+        self._sample = sample_rows(model.reference, specs)
         self._estimates = self._predict(self._sample)
         self._link = LOG_ODDS if model.classes else self._regression_link()
         affordable = int(MICROSECONDS_PER_ROW / model.blend.microseconds())
         # A step moves one group: a column, or in a wide table all the slight columns together.
-        columns = len(model.columns)
+        columns = len(specs)
         in_one_pair = min(affordable // 2 + 1, GROUPS_BEFORE_SECOND_PAIR)
         groups = min(columns, max(FEWEST_GROUPS, in_one_pair, affordable // 4 + 1))
         self._group_of, self._main = np.arange(columns), None
@@ -84,7 +87,7 @@ class Explainer:
     def reasons(self, typed: pd.DataFrame, count: int) -> pd.DataFrame:
         """`base_value`, and each row's `count` weightiest columns with their effects."""
         effects, base = self.effects(typed)
-        names = np.array([spec.name for spec in self._model.columns], dtype=object)
+        names = self._sample.columns.to_numpy(object)
         order = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :count]
         added: dict[str, object] = {"base_value": base}
         for rank, places in enumerate(order.T, 1):
@@ -96,7 +99,7 @@ class Explainer:
 
     def effects(self, typed: pd.DataFrame) -> tuple[Array, Array]:
         """Effects, (rows, columns), and the base value of each row."""
-        model, columns = self._model, len(self._model.columns)
+        model, columns = self._model, self._sample.shape[1]
         effects, base = np.empty((len(typed), columns)), np.empty(len(typed))
         size = max(1, CELLS_AT_ONCE // (2 * len(self._sample) * columns))
         for start in range(0, len(typed), size):
@@ -113,9 +116,13 @@ class Explainer:
                     levels[..., output][these], additive[..., output][these], output
                 )
             base[part] = self._estimates.mean(axis=0)[chosen]
+        if self._exposure:
+            scale = typed[self._exposure].where(typed[self._exposure] >= 0).to_numpy()
+            return effects * scale[:, None], base * scale
         return effects, base
 
     def _predict(self, typed: pd.DataFrame) -> Array:
+        typed = typed.assign(**{self._exposure: 1.0}) if self._exposure else typed
         return self._model.estimates(typed).reshape(len(typed), -1)
 
     def _mixed(self, typed: pd.DataFrame, own: Array, others: Array) -> Array:
@@ -170,12 +177,16 @@ class Explainer:
         return levels
 
     def _by_column(self, typed: pd.DataFrame, steps: Array) -> Array:
-        """The last group's step is shared out among its columns, by their main effects."""
+        """The last group's step is shared out among its columns, by their main effects.
+
+        What is left over goes to the columns whose main effects are least sure.
+        """
         effects = steps[:, self._group_of]
         if self._main is not None:
             slight = np.flatnonzero(self._group_of == self._group_of.max())
             main = self._main.effects(typed, slight)
-            shares = main**2 + self._main.importance[slight, None] ** 2 + 1e-200
+            sizes = main**2 + self._main.importance[slight, None] ** 2
+            shares = sizes * self._main.miss[slight, None] ** 2 + 1e-200
             shares /= shares.sum(axis=1, keepdims=True)
             effects[:, slight] = main + shares * (steps[:, -1:] - main.sum(axis=1, keepdims=True))
         return effects
