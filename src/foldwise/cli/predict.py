@@ -30,12 +30,17 @@ def use_one_thread_for_matrices() -> None:
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="a name, for its champion, or a model URI")
-    add("data", type=address, metavar="DATA", help="the new rows: a file, a folder or a URL")
+    add(
+        "data",
+        type=address,
+        metavar="DATA",
+        help="the new rows: a file, a folder, a URL or a database",
+    )
     add_output_arguments(parser)
     add("--reasons", type=at_least_one, metavar="K", help="add each row's K weightiest columns")
     add("--top", type=at_least_one, metavar="N", help="write only the N highest rows, in order")
     add("--suite", type=Path, metavar="FILE", help="a Great Expectations suite, as JSON")
-    add("--fail-on-drift", action="store_true", help="exit 3 on drift or decay")
+    add("--fail-on-drift", action="store_true", help="exit 3 on drift, a gross change or decay")
     add("--dask", metavar="ADDRESS", help="have this cluster's workers score a folder of parts")
     add_reading_arguments(parser)
 
@@ -73,10 +78,14 @@ def execute(options: Namespace) -> Outcome:
         loaded.model, loaded.uri, options.data, options.output, reading, chosen, loaded.origin
     )
     status = DRIFTED if options.fail_on_drift and predicted.alarms else 0
-    return Outcome(predicted.to_dict(), predicted_text(predicted), status)
+    return Outcome(
+        predicted.to_dict(),
+        predicted_text(predicted, options.output_table, bool(options.top)),
+        status,
+    )
 
 
-def predicted_text(predicted: "Predicted") -> str:
+def predicted_text(predicted: "Predicted", table: str | None = None, is_top: bool = False) -> str:
     from foldwise.core.metrics import METRICS
     from foldwise.core.wording import number
 
@@ -84,9 +93,11 @@ def predicted_text(predicted: "Predicted") -> str:
         return ", ".join(f"{METRICS[name].title} {number(score)}" for name, score in values.items())
 
     version = f" (version {predicted.version})" if predicted.version else ""
-    lines = [
-        f"Wrote {predicted.rows:,} rows to {predicted.output}, with {predicted.model_uri}{version}."
-    ]
+    rows = f"{predicted.rows:,} rows"
+    if is_top:
+        rows = f"the {predicted.rows:,} highest of {predicted.rows_read:,} rows"
+    place = f"the table '{table}' of {predicted.output}" if table else predicted.output
+    lines = [f"Wrote {rows} to {place}, with {predicted.model_uri}{version}."]
     if predicted.scores:
         lines.append(
             f"On {predicted.scored_rows:,} rows with a target: {scores(predicted.scores)}."
