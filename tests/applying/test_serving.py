@@ -1,14 +1,18 @@
 import asyncio
 import io
+import json
 import os
 import re
 import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
+from dataclasses import asdict
 from threading import Event
 from types import SimpleNamespace
 
 import httpx
+import numpy as np
 import pandas as pd
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -20,6 +24,7 @@ from foldwise.applying.job import PredictOptions
 from foldwise.applying.prediction import predict_file
 from foldwise.applying.serving import app, following, server
 from foldwise.applying.serving.answering import Answering
+from foldwise.applying.serving.bodies import read_body
 from foldwise.flows import modelling_flow
 from foldwise.process import run_process
 from foldwise.reading import ReadOptions
@@ -27,7 +32,7 @@ from foldwise.tracking.models import model_folder
 from foldwise.tracking.succession import appoint
 from foldwise.tracking.workspace import Workspace
 from processes import assert_all_end, descendants, started, wait_for
-from support import FOLDWISE, mixed_table
+from support import FOLDWISE, mixed_table, modelled
 
 CSV, JSON = {"content-type": "text/csv"}, {"content-type": "application/json"}
 ROWS = [{"size": 0.5, "age": None, "colour": "NA"}, {"size": -1, "age": 30, "colour": "007"}]
@@ -155,12 +160,13 @@ def test_findings_and_reasons_are_those_of_predict(client, model, tmp_path, rows
 def test_requests_that_come_together_share_a_call_and_keep_their_own_rows_and_faults(model):
     calls = []
 
-    def predict_typed(typed):
+    def added_columns(typed):
         calls.append(len(typed))
         assert (typed["size"] != 13).all()
-        return model.predict_typed(typed)
+        return model.added_columns(typed)
 
-    watched = SimpleNamespace(**vars(model), predict_typed=predict_typed)
+    watched = copy(model)
+    watched.added_columns = added_columns
 
     async def ask(sizes):
         transport = httpx.ASGITransport(app_of(watched))
@@ -175,6 +181,50 @@ def test_requests_that_come_together_share_a_call_and_keep_their_own_rows_and_fa
     ]
     assert (calls, answers) == ([10], pytest.approx(list(expected["probability_yes"])))
     assert [answer.status_code for answer in asyncio.run(ask([1, 13, 2]))] == [200, 500, 200]
+
+
+@pytest.mark.parametrize("requests", [1, 3, 50])
+def test_single_rows_of_every_type_get_what_a_table_gets(every_type, requests):
+    loaded, rows = every_type
+    answering = Answering(loaded, 1)
+    records = json.loads(rows[:requests].to_json(orient="records"))
+
+    async def ask():
+        bodies = (json.dumps({"inputs": [row]}).encode() for row in records)
+        return await asyncio.gather(
+            *(answering.answer(read_body(body, JSON["content-type"]), 0) for body in bodies)
+        )
+
+    answers = asyncio.run(ask())
+    served = pd.DataFrame([answer["predictions"][0] for answer in answers], dtype=float)
+    pd.testing.assert_frame_equal(served, loaded.predict(rows[:requests]))
+    for row, answer in zip(records[:5], answers, strict=False):
+        findings = loaded.read({name: [cell] for name, cell in row.items()})[1]
+        assert answer["findings"] == [*map(asdict, findings)]
+    assert {"out_of_range", "broken_constraint"} <= {f["code"] for f in answers[0]["findings"]}
+
+
+@pytest.fixture(scope="module")
+def every_type():
+    """A model with an exposure, a derived column and uneven errors, and some odd rows for it."""
+    random, table = np.random.default_rng(0), mixed_table(400, "regression")
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(300, size=400), "D")
+    table = table.assign(
+        day=days.astype(str),
+        note=[f"the parcel {i} was {random.choice(['late', 'fine'])} today" for i in range(400)],
+        member=random.random(400) < 0.5,
+        years=random.uniform(0.5, 2, 400),
+        y=random.poisson(np.exp(table["y"] / 4)),
+    )
+    options = {"exposure": "years", "derive": "ratio = size / age", "split": "random", "folds": 2}
+    constraints = {"day": {"max": "2025-01-01"}}
+    model = modelled(table, models="poisson", constraints=constraints, **options).model
+    model.decision.factors = [{"column": "age", "knots": [0, 99], "sizes": [1, 2], "otherwise": 3}]
+    rows = table[:50].drop(columns="y").astype(object)
+    rows.loc[0, ["size", "day", "colour"]] = 99, "2030-01-01", "teal"
+    rows.loc[1, ["age", "day", "note", "member", "colour"]] = None
+    rows.loc[2, "years"] = None
+    return LoadedModel(model), rows
 
 
 def test_a_token_closes_all_but_ping_and_lets_any_host_name_in(model, monkeypatch):

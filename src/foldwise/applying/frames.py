@@ -1,11 +1,13 @@
 """Predictions for rows in memory: `load_model(name).predict(frame)`, and a server's requests."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from foldwise.applying.forecasting import forecast_rows
 from foldwise.applying.monitor import Monitor
@@ -18,7 +20,7 @@ from foldwise.runtime.cell_text import UnclearCells
 from foldwise.runtime.cells import ColumnSpec, MissingColumns, find_columns
 from foldwise.runtime.forecasting.model import ForecastModel
 from foldwise.runtime.frames import as_frame
-from foldwise.runtime.model import Model
+from foldwise.runtime.model import Model, SupervisedModel
 from foldwise.steps.preprocessing.gross_changes import FEWEST_ROWS
 from foldwise.steps.preprocessing.reference import sample_rows
 from foldwise.steps.preprocessing.validation import NewRowSuite
@@ -67,9 +69,12 @@ class LoadedModel:
         return added, findings
 
     def read(
-        self, cells: dict[str, list[Any]] | pd.DataFrame
+        self, cells: dict[str, list[Any]] | pd.DataFrame, boxed: bool = False
     ) -> tuple[pd.DataFrame, list[Finding]]:
-        """The typed rows, and the findings that `foldwise predict` gives for such cells."""
+        """The typed rows, and the findings that `foldwise predict` gives for such cells.
+
+        Rows that are too few to test for drift may come `boxed`.
+        """
         specs, suite = self.model.columns_to_read(cells), self._suite
         if suite.columns:
             needed = {spec.name for spec in specs}
@@ -77,16 +82,17 @@ class LoadedModel:
             specs = [*specs, *(s for s in suite.columns if s.name in found.keys() - needed)]
         rows = NewRows(specs)
         try:
-            typed = rows.typed(cells)
+            columns, index = rows.typed_columns(cells)
         except MissingColumns as error:
             problem = f"The rows lack these columns: {listed(error.names)}."
             raise InputError(problem, "Add them; cells may be left blank.") from None
         except UnclearCells as error:
             raise InputError(error.problem, error.hint) from None
+        if isinstance(cells, dict):
+            index = pd.RangeIndex(1, len(index) + 1)
+        typed = _boxed(columns, index) if boxed else pd.DataFrame(columns, index, copy=False)
         if not self.model.independent_rows:
             return typed, rows.findings()
-        if isinstance(cells, dict):
-            typed.index = pd.RangeIndex(1, len(typed) + 1)
         monitor = Monitor(self.model, suite, few_rows=len(typed) < FEWEST_ROWS)
         monitor.add(typed, typed if all(suite.built_in) else _as_written(cells, specs, typed.index))
         return typed, [*rows.findings(), *monitor.findings()]
@@ -94,7 +100,7 @@ class LoadedModel:
     @cached_property
     def is_quick(self) -> bool:
         """Whether a few rows take only moments, and may share a call with others."""
-        return self.model.independent_rows and all(self._suite.built_in)
+        return isinstance(self.model, SupervisedModel) and all(self._suite.built_in)
 
     def warm_up(self) -> None:
         """Predict once, which unpacks the model and shows that it works."""
@@ -108,6 +114,25 @@ class LoadedModel:
     @cached_property
     def _explainer(self) -> Explainer:
         return Explainer(self.model)
+
+
+def _boxed(columns: dict[str, Any], index: pd.Index) -> pd.DataFrame:
+    """Typed cells as one block of objects. For one row, making a column of each type and reading
+    it back takes as long as the model does.
+    """
+    cells = np.empty((len(index), len(columns)), dtype=object)
+    for place, values in enumerate(columns.values()):
+        if not isinstance(values, np.ndarray):
+            values = [np.nan if text is None else text for text in pa.array(values).to_pylist()]
+        elif values.dtype.kind == "M":
+            values = list(values)
+        cells[:, place] = values
+    return pd.DataFrame(cells, index, _header(*columns), dtype=object, copy=False)
+
+
+@lru_cache(maxsize=16)
+def _header(*names: str) -> pd.Index:
+    return pd.Index(names, dtype=object)
 
 
 def _as_frame(table: Any) -> pd.DataFrame:

@@ -40,6 +40,11 @@ class NewRows:
 
     def typed(self, raw: Any, percent_columns: Container[str] = ()) -> pd.DataFrame:
         """`percent_columns` hold a workbook's percent cells, in which 0.45 is shown as 45%."""
+        return pd.DataFrame(*self.typed_columns(raw, percent_columns), copy=False)
+
+    def typed_columns(
+        self, raw: Any, percent_columns: Container[str] = ()
+    ) -> tuple[dict[str, Any], pd.Index]:
         cells, index = sorted_cells(raw, self.specs)
         for spec in self.specs:
             if spec.name in percent_columns and spec.sign is not None and not spec.fractions:
@@ -51,7 +56,7 @@ class NewRows:
                 self.lost.add(cells[spec.name].given, spec, np.isnan(values))
         if adapted != self.specs:
             self._keep_conventions(adapted, cells)
-        return pd.DataFrame(typed, index, copy=False)
+        return typed, index
 
     def findings(self) -> list[Finding]:
         names = list(self.respelled)

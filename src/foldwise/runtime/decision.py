@@ -35,6 +35,7 @@ def error_scale(factors: list[dict[str, Any]], values: Floats, typed: pd.DataFra
             known = dict(zip(factor["levels"], factor["sizes"], strict=True))
             scale *= [known.get(cell, factor["otherwise"]) for cell in cells]
         else:
+            cells = np.asarray(cells, dtype=float)
             sizes = np.interp(cells, factor["knots"], factor["sizes"])
             scale *= np.where(np.isnan(cells), factor["otherwise"], sizes)
     return scale

@@ -2,7 +2,7 @@
 
 import asyncio
 from dataclasses import asdict
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 from starlette.concurrency import run_in_threadpool
@@ -10,9 +10,8 @@ from starlette.concurrency import run_in_threadpool
 from foldwise.applying.frames import LoadedModel
 from foldwise.applying.serving.bodies import Body, Refusal, as_records
 from foldwise.core.errors import listed
-
-# Larger requests go to a thread, so that they hold up no others.
-MOST_ROWS_IN_BATCH = 32
+from foldwise.runtime.model import SupervisedModel
+from foldwise.steps.preprocessing.gross_changes import FEWEST_ROWS
 
 Records = list[dict[str, Any]]
 
@@ -21,18 +20,17 @@ class Answering:
     def __init__(self, loaded: LoadedModel, version: int | None) -> None:
         self.loaded, self.version = loaded, version
         self._needed = {spec.name for spec in loaded.model.columns}
-        # Arrays spare a small request the making of a DataFrame.
-        self._added_columns = getattr(loaded.model, "added_columns", loaded.model.predict_typed)
         self._waiting: list[tuple[pd.DataFrame, asyncio.Future[Records]]] = []
 
     async def answer(self, body: Body, reasons: int) -> dict[str, Any]:
         loaded, cells = self.loaded, self._checked_cells(body)
-        if reasons or body.rows > MOST_ROWS_IN_BATCH or not loaded.is_quick:
+        # Larger requests go to a thread, so that they hold up no others.
+        if reasons or body.rows >= FEWEST_ROWS or not loaded.is_quick:
             added, findings = await run_in_threadpool(loaded.predict_with_findings, cells, reasons)
             records = await run_in_threadpool(as_records, added)
         else:
             # Typed alone: the cells of one request settle each other's spelling.
-            typed, findings = loaded.read(cells)
+            typed, findings = loaded.read(cells, boxed=True)
             records = await self._in_next_batch(typed)
         return {
             "predictions": records,
@@ -67,10 +65,10 @@ class Answering:
     def _predict(self, batch: "list[tuple[pd.DataFrame, asyncio.Future[Records]]]") -> None:
         if not batch:
             return
-        frames = [typed for typed, _ in batch]
+        frames, model = [typed for typed, _ in batch], cast(SupervisedModel, self.loaded.model)
         try:
             rows = pd.concat(frames, ignore_index=True) if frames[1:] else frames[0]
-            records = as_records(self._added_columns(rows))
+            records = as_records(model.added_columns(rows))
         except Exception as error:  # noqa: BLE001 - raised where the request awaits it
             # One request's fault must not be the others'.
             for each in batch if batch[1:] else ():

@@ -90,7 +90,7 @@ class Breaches:
         self.judged += len(columns.typed) if kind == NOT_NULL else columns.filled[name]
         if columns.lists and self._is_plainly_met(columns.lists[name]):
             return
-        values = columns.typed[name]
+        values = columns.typed[name].infer_objects()
         broken = values.isna() if kind == NOT_NULL else self._broken(values) & values.notna()
         if count := int(broken.sum()):
             shown = values[broken].head(EXAMPLES).items()
