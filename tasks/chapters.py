@@ -59,6 +59,7 @@ def record_chapter(run: Run, lesson: Lesson, data: Path | str | None, page: Path
         report=str(page),
         parameters=parameters,
         results=lesson.results,
+        titles={key: lesson.titles[key] for key in lesson.results},
         checks=checks,
         standing=lesson.standing,
         notes=lesson.notes,

@@ -53,3 +53,48 @@ def browser_tab(width=1000, height=900):
         tab.page.on("console", lambda line: line.type == "error" and tab.errors.append(line.text))
         tab.page.on("pageerror", lambda error: tab.errors.append(str(error)))
         yield tab
+
+
+# What a reader would trip over: tiny text, text off the screen or out of its cell, a word of a
+# chart on top of another, and an option that is broken across lines.
+FAULTS = """() => {
+    document.querySelectorAll('details').forEach(folded => folded.open = true)
+    const faults = [], screen = document.documentElement.clientWidth
+    if (document.documentElement.scrollWidth > screen) faults.push('the page scrolls sideways')
+    const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT)
+    for (let node; (node = texts.nextNode()); ) {
+        const parent = node.parentElement, range = document.createRange()
+        range.selectNodeContents(node)
+        const box = range.getBoundingClientRect(), words = node.data.trim()
+        if (!words || !box.width) continue
+        const matrix = parent.getScreenCTM?.(), scale = matrix ? Math.hypot(matrix.a, matrix.b) : 1
+        if (scale * parseFloat(getComputedStyle(parent).fontSize) < 9) faults.push(`tiny: ${words}`)
+        if (box.left < 0 || box.right > screen) faults.push(`off the screen: ${words}`)
+        const cell = parent.closest('td, th, i, .tiles div, figure')?.getBoundingClientRect()
+        if (cell && (box.left < cell.left - 2 || box.right > cell.right + 2))
+            faults.push(`out of its cell: ${words}`)
+        for (const option of node.data.matchAll(/(?<!\\S)--[a-z-]+/g)) {
+            range.setStart(node, option.index)
+            range.setEnd(node, option.index + option[0].length)
+            if (range.getClientRects().length > 1) faults.push(`broken: ${option[0]}`)
+        }
+    }
+    for (const chart of document.querySelectorAll('figure > svg')) {
+        const boxes = [...chart.querySelectorAll('text')].map(text => text.getBoundingClientRect())
+        const meet = (a, b) =>
+            a.left < b.right && b.left < a.right && a.top < b.bottom - 2 && b.top < a.bottom - 2
+        if (boxes.some((a, at) => boxes.slice(0, at).some(b => meet(a, b))))
+            faults.push(`overlapping: ${chart.ariaLabel}`)
+    }
+    return faults
+}"""
+
+
+def faults_by_width(page, widths=(390, 700, 1280)):
+    """The faults of the open page, at each width that has any. Folded parts are opened."""
+    found = {}
+    for width in widths:
+        page.set_viewport_size({"width": width, "height": 900})
+        if faults := page.evaluate(FAULTS):
+            found[width] = faults
+    return found

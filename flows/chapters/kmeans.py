@@ -75,11 +75,13 @@ def exercise(lesson: Lesson, points: pd.DataFrame, settings: Settings) -> None:
     ours = KMeans(k, n_init=10, random_state=seed).fit(X)
     theirs = cluster.KMeans(k, n_init=10, random_state=seed).fit(X)
     agreement = adjusted_rand_score(ours.labels_, theirs.labels_)
-    lesson.record(agreement=agreement, inertia=ours.inertia_)
+    lesson.record("agreement", agreement, "agreement with scikit-learn (adjusted Rand index)")
+    lesson.record("inertia", ours.inertia_, "inertia")
     if lesson.own_data:
-        lesson.record(centre_error=cdist(ours.cluster_centers_, TRUE_CENTRES).min(axis=1).max())
+        error = cdist(ours.cluster_centers_, TRUE_CENTRES).min(axis=1).max()
+        lesson.record("centre_error", error, "farthest centre from a true one")
     worst = max(starts, key=lambda model: model.inertia_)
-    lesson.record(bad_start_inertia=worst.inertia_)
+    lesson.record("bad_start_inertia", worst.inertia_, "inertia after the worst start")
     costs = _inertias(X, worst.centre_history_)
     lesson.variant("bad start", {"k": k, "init": "random"}, costs, inertia=worst.inertia_)
     lesson.section(
@@ -110,7 +112,8 @@ def exercise(lesson: Lesson, points: pd.DataFrame, settings: Settings) -> None:
             scores["silhouette"] = silhouettes[count] = silhouette
         lesson.variant(f"k = {count}", {"k": count, "init": "k-means++"}, **scores)
     best = max(silhouettes, key=lambda count: silhouettes[count])
-    lesson.record(best_k=best, best_silhouette=silhouettes[best])
+    lesson.record("best_k", best, "k with the best silhouette")
+    lesson.record("best_silhouette", silhouettes[best], "best silhouette")
     elbow = Line(list(inertias), list(inertias.values()), dots=True)
     peak = Line(list(silhouettes), list(silhouettes.values()), dots=True)
     lesson.section(

@@ -57,11 +57,11 @@ def exercise(lesson: Lesson, points: pd.DataFrame, settings: Settings) -> None:
         ours, theirs = NeighboursClassifier(k).fit(X, y), KNeighborsClassifier(k).fit(X, y)
         agreements.append(plane.agreement(ours, theirs))
         accuracy = ours.score(X, y)
-        lesson.record(**{f"train_accuracy_k{k}": accuracy})
+        lesson.record(f"train_accuracy_k{k}", accuracy, f"training accuracy at k = {k}")
         lesson.variant(f"k = {k}", {"k": k}, train_accuracy=accuracy, agreement=agreements[-1])
         in_numpy.append(plane.chart(f"NumPy, k = {k}", plane.regions(ours.predict)))
         in_sklearn.append(plane.chart(f"scikit-learn, k = {k}", plane.regions(theirs.predict)))
-    lesson.record(agreement=min(agreements))
+    lesson.record("agreement", min(agreements), "agreement with scikit-learn")
     lesson.section(
         "NumPy beside scikit-learn",
         f"The two agree on {min(agreements):.1%} of a grid of {len(plane.grid):,} points, at the "
@@ -75,7 +75,8 @@ def exercise(lesson: Lesson, points: pd.DataFrame, settings: Settings) -> None:
         KNeighborsClassifier(), {"n_neighbors": ks}, cv=folds, return_train_score=True
     ).fit(X, y)
     best = search.best_params_["n_neighbors"]
-    lesson.record(best_k=best, best_cv_accuracy=search.best_score_)
+    lesson.record("best_k", best, "k chosen by cross-validation")
+    lesson.record("best_cv_accuracy", search.best_score_, "cross-validated accuracy at that k")
     lesson.variant("k by CV", {"k": best}, cv_accuracy=search.best_score_)
     curves = [
         Line(ks, search.cv_results_["mean_train_score"], "training", dots=True),

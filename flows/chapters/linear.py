@@ -14,6 +14,7 @@ from foldwise.estimators import LeastSquares
 from foldwise.report import Chart, Figures, Formula, Line, Note, Points, Reference, Table, Terms
 
 PRICE = "MEDV (price, $1000s)"
+SOLVERS = {"svd": "SVD", "normal": "normal equation", "gradient_descent": "gradient descent"}
 
 
 class Settings(Parameters):
@@ -53,7 +54,8 @@ def exercise(lesson: Lesson, houses: pd.DataFrame, settings: Settings) -> None:
     )
 
     simple = LeastSquares().fit(rooms, price)
-    lesson.record(rm_slope=simple.coef_[0], rm_intercept=simple.intercept_)
+    lesson.record("rm_slope", simple.coef_[0], "slope, on rooms alone")
+    lesson.record("rm_intercept", simple.intercept_, "intercept, on rooms alone")
     lesson.variant("RM", {"features": "RM", "solver": "svd"}, mse=simple.noise_variance_)
     ends = np.array([rooms.min(), rooms.max()])
     line = Line(ends, simple.predict(ends[:, None]), "least squares", "red")
@@ -67,8 +69,10 @@ def exercise(lesson: Lesson, houses: pd.DataFrame, settings: Settings) -> None:
 
     two = LeastSquares().fit(both, price)
     example = two.predict([[0.3, 4]])[0]
-    lesson.record(crim_coef=two.coef_[0], rm_coef=two.coef_[1], two_intercept=two.intercept_)
-    lesson.record(price_crim03_rm4=example)
+    lesson.record("crim_coef", two.coef_[0], "weight of the crime rate, of two variables")
+    lesson.record("rm_coef", two.coef_[1], "weight of rooms, of two variables")
+    lesson.record("two_intercept", two.intercept_, "intercept, with two variables")
+    lesson.record("price_crim03_rm4", example, "price at a crime rate of 0.3 and 4 rooms")
     solvers = {
         "svd": two,
         "normal": LeastSquares(solver="normal").fit(both, price),
@@ -87,7 +91,7 @@ def exercise(lesson: Lesson, houses: pd.DataFrame, settings: Settings) -> None:
         f"mean squared error falls to {two.noise_variance_:.2f}. Three solvers find that plane:",
         Table(
             ["solver", "intercept", "CRIM", "RM", "steps"],
-            [[name, m.intercept_, *m.coef_, m.n_iter_] for name, m in solvers.items()],
+            [[SOLVERS[name], m.intercept_, *m.coef_, m.n_iter_] for name, m in solvers.items()],
         ),
     )
 
@@ -100,7 +104,8 @@ def exercise(lesson: Lesson, houses: pd.DataFrame, settings: Settings) -> None:
         "train_mse": mean_squared_error(y_train, on_train),
         "test_mse": mean_squared_error(y_test, on_test),
     }
-    lesson.record(**errors)
+    lesson.record("train_mse", errors["train_mse"], "mean squared error on the training rows")
+    lesson.record("test_mse", errors["test_mse"], "mean squared error on the test rows")
     lesson.variant("RM, hold-out", {"features": "RM", "solver": "svd"}, **errors)
     fits = [Points(on_train, y_train, "training"), Points(on_test, y_test, "test", marker="square")]
     residuals = [

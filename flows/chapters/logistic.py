@@ -28,6 +28,7 @@ from foldwise.report import (
 
 OUTCOMES = ["died", "survived"]
 SCORES = ("accuracy", "recall", "precision", "f1")
+INPUTS = {"majority": "the majority's outcome", "fare": "the fare", "two_feature": "two features"}
 PASSES_DRAWN = 30
 
 
@@ -82,7 +83,8 @@ def exercise(lesson: Lesson, passengers: pd.DataFrame, settings: Settings) -> No
 
     fare = passengers[["Fare"]].to_numpy()
     by_fare = Logistic(settings.strength, tol=1e-9).fit(fare, survived)
-    lesson.record(fare_coef=by_fare.coef_[0, 0], fare_intercept=by_fare.intercept_[0])
+    lesson.record("fare_coef", by_fare.coef_[0, 0], "weight of the fare")
+    lesson.record("fare_intercept", by_fare.intercept_[0], "intercept, on the fare alone")
     fares = np.linspace(fare.min(), fare.max(), 200)
     curve = Line(fares, by_fare.predict_proba(fares[:, None])[:, 1], "P(survived)", "red")
     dots = Points(fare[:, 0], survived, "passengers", size=2)
@@ -97,7 +99,9 @@ def exercise(lesson: Lesson, passengers: pd.DataFrame, settings: Settings) -> No
     X = np.column_stack([age_fill, passengers["Pclass"] + gender])
     model = Logistic(settings.strength, tol=1e-9).fit(X, survived)
     child = model.predict_proba([[10, 1]])[0, 1]
-    lesson.record(survival_age10_value1=child)
+    lesson.record(
+        "survival_age10_value1", child, "chance of survival for a girl of 10 in first class"
+    )
     jitter = np.random.default_rng(settings.seed).uniform(-0.2, 0.2, X.shape) * [0, 1]
     plane = Plane(X + jitter, survived, OUTCOMES, ("AgeFill", "Pclass_Gender"))
     lesson.section(
@@ -114,16 +118,16 @@ def exercise(lesson: Lesson, passengers: pd.DataFrame, settings: Settings) -> No
     )
 
     descents = []
-    for solver in ("gradient_descent", "sgd"):
+    for solver, title in {"gradient_descent": "gradient descent", "sgd": "SGD"}.items():
         options = settings.model_dump(
             include={"strength", "learning_rate", "batch_size", "max_iter"}
         )
         walker = Logistic(solver=solver, random_state=settings.seed, **options)
         costs = walker.fit(X, survived).cost_history_
         lesson.variant(solver, options | {"solver": solver}, costs, passes=len(costs) - 1)
-        lesson.record(**{f"{solver}_cost_after_one_pass": costs[1]})
+        lesson.record(f"{solver}_cost_after_one_pass", costs[1], f"cost after one pass of {title}")
         drawn = costs[: PASSES_DRAWN + 1]
-        descents.append(Line(range(len(drawn)), drawn, solver.replace("_", " "), dots=True))
+        descents.append(Line(range(len(drawn)), drawn, title, dots=True))
     lesson.section(
         "Gradient descent and SGD",
         "Gradient descent reads every row to take one step. SGD takes a step after every "
@@ -138,16 +142,17 @@ def exercise(lesson: Lesson, passengers: pd.DataFrame, settings: Settings) -> No
         answers = Answers(survived, probabilities, positive=1, decided=named)
         found = {score: METRICS[score].score(answers) for score in SCORES}
         defined = {score: value for score, value in found.items() if value is not None}
-        lesson.record(**{f"{name}_{score}": value for score, value in defined.items()})
+        for score, value in defined.items():
+            lesson.record(f"{name}_{score}", value, f"{METRICS[score].title}, from {INPUTS[name]}")
         lesson.variant(name, {"threshold": settings.threshold}, **defined)
         return found
 
     probabilities = model.predict_proba(X)
     majority = np.eye(2)[np.full(len(X), np.bincount(survived).argmax())]
+    predicted = (majority, by_fare.predict_proba(fare), probabilities)
     rows = [
-        ["the majority's outcome for all", *scores("majority", majority).values()],
-        ["fare", *scores("fare", by_fare.predict_proba(fare)).values()],
-        ["two features", *scores("two_feature", probabilities).values()],
+        [title, *scores(name, each).values()]
+        for (name, title), each in zip(INPUTS.items(), predicted, strict=True)
     ]
     counts = confusion_matrix(survived, probabilities[:, 1] >= settings.threshold)
     precision, recall, thresholds = precision_recall_curve(survived, probabilities[:, 1])

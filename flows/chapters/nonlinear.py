@@ -94,7 +94,7 @@ def exercise(lesson: Lesson, table: pd.DataFrame, settings: Settings) -> None:
         d: make_pipeline(PolynomialFeatures(d, include_bias=False), LeastSquares()) for d in degrees
     }
     errors = {d: tried(f"degree {d}", polynomials[d], basis="polynomial", size=d) for d in degrees}
-    lesson.record(linear_test_mse=errors[1][1])
+    lesson.record("linear_test_mse", errors[1][1], "test MSE of a straight line")
     shown = sorted({1, min(4, settings.degree), settings.degree})
     lesson.section(
         "Polynomials",
@@ -111,7 +111,8 @@ def exercise(lesson: Lesson, table: pd.DataFrame, settings: Settings) -> None:
     splines = make_pipeline(SplineTransformer(n_knots=6, include_bias=False), LeastSquares())
     spline_errors = tried("B-splines", splines, basis="spline", size=7)
     rich = settings.centres
-    lesson.record(overfit_train_mse=errors[rich][0], overfit_test_mse=errors[rich][1])
+    lesson.record("overfit_train_mse", errors[rich][0], f"training MSE of {rich} Gaussians")
+    lesson.record("overfit_test_mse", errors[rich][1], f"test MSE of {rich} Gaussians")
     lesson.section(
         "Local bases, and overfitting",
         "Gaussians and B-splines are bumps, each of which shapes only its own stretch of x. With "
@@ -151,8 +152,10 @@ def exercise(lesson: Lesson, table: pd.DataFrame, settings: Settings) -> None:
         search = PathSearchCV(model, grid, scoring="neg_mean_squared_error", cv=folds).fit(X, y)
         best, strength = search.best_estimator_, float(search.best_params_["fit__strength"])
         found = tried(f"{name} by CV", best, basis="gaussian", size=rich, strength=strength)
-        lesson.record(**{f"{name}_strength": strength, f"{name}_test_mse": found[1]})
-        lesson.record(**{f"{name}_zero_coefs": np.sum(best["fit"].coef_ == 0)})
+        lesson.record(f"{name}_strength", strength, f"λ chosen for {name}")
+        lesson.record(f"{name}_test_mse", found[1], f"test MSE of {name}")
+        zeros = np.sum(best["fit"].coef_ == 0)
+        lesson.record(f"{name}_zero_coefs", zeros, f"weights that {name} sets to zero")
         fits.append(drawn(f"{name.title()} at λ = {strength:.2g}", best, found))
         curve = (Line(strengths, -search.cv_results_["mean_test_score"]), Reference(x=strength))
         curves.append(Chart(f"{name.title()} by CV", "λ", "CV MSE", curve, log_x=True, log_y=True))
@@ -174,7 +177,7 @@ def exercise(lesson: Lesson, table: pd.DataFrame, settings: Settings) -> None:
     basis = list(bases)[search.best_index_ // len(strengths)]
     strength = search.best_params_["fit__alpha"]
     found = tried("basis and λ by CV", search.best_estimator_, basis=basis, strength=strength)
-    lesson.record(best_test_mse=found[1])
+    lesson.record("best_test_mse", found[1], "test MSE of the chosen basis and λ")
     lesson.section(
         "Choosing the basis too",
         f"The same search can choose among all {len(bases)} bases, each with a ridge penalty. It "
@@ -194,7 +197,8 @@ def exercise(lesson: Lesson, table: pd.DataFrame, settings: Settings) -> None:
             )
             estimates[method].append(-search.fit(design, y).best_score_)
     holdout_sd, cv_sd = np.std(list(estimates.values()), axis=1)
-    lesson.record(holdout_sd=holdout_sd, cv_sd=cv_sd)
+    lesson.record("holdout_sd", holdout_sd, "standard deviation of a hold-out estimate")
+    lesson.record("cv_sd", cv_sd, "standard deviation of a cross-validated estimate")
     spread = [Line(range(SPLIT_SEEDS), e, method, dots=True) for method, e in estimates.items()]
     lesson.section(
         "How far an estimate can be trusted",

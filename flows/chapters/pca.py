@@ -77,8 +77,10 @@ def exercise(lesson: Lesson, tumours: pd.DataFrame, settings: Settings) -> None:
     pca = PrincipalComponents().fit(X_train)
     ratios, cumulative = pca.contribution_ratio_, pca.cumulative_ratio_
     enough, order = pca.components_for(settings.ratio), np.arange(1, len(ratios) + 1)
-    lesson.record(ratio_1=ratios[0], ratio_2=ratios[1], cumulative_2=cumulative[1])
-    lesson.record(components_for_ratio=enough)
+    lesson.record("ratio_1", ratios[0], "contribution ratio of the first component")
+    lesson.record("ratio_2", ratios[1], "contribution ratio of the second component")
+    lesson.record("cumulative_2", cumulative[1], "cumulative ratio of two components")
+    lesson.record("components_for_ratio", enough, f"components that reach {settings.ratio:.0%}")
     running = (Line(order, cumulative, dots=True), Reference(y=settings.ratio))
     plane = Plane(pca.transform(X_train)[:, :2], y_train, ["benign", "malignant"], ("PC1", "PC2"))
     lesson.section(
@@ -106,7 +108,7 @@ def exercise(lesson: Lesson, tumours: pd.DataFrame, settings: Settings) -> None:
         )
         accuracy = classifier.fit(train, y_train).score(test, y_test)
         name = f"all {count} features" if count == X.shape[1] else f"{count} components"
-        lesson.record(**{f"accuracy_{count}": accuracy})
+        lesson.record(f"accuracy_{count}", accuracy, f"test accuracy with {name}")
         lesson.variant(name, {"dimensions": count}, accuracy=accuracy)
         held = cumulative[min(count, len(cumulative)) - 1]
         rows.append([name, held, accuracy, f"{round(accuracy * len(test))} of {len(test)}"])

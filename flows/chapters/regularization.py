@@ -23,6 +23,7 @@ OPTIMISERS = {
     "bfgs": "BFGS",
     "lbfgs": "L-BFGS",
 }
+SUBSCRIPTS = "₀₁₂₃₄₅"
 SAME_COST = 1e-6
 STRENGTHS = np.logspace(-3, 2, 11)
 
@@ -119,17 +120,22 @@ def linear_boundary(lesson: Lesson, exams: Plane, settings: Settings) -> None:
     cost, gradient = logistic_cost(np.zeros(3), X, y)
     model = Logistic(strength=0, tol=1e-10).fit(X, y)
     optimum, admission = model.cost_history_[-1], model.predict_proba([[45, 85]])[0, 1]
-    lesson.record(cost_at_zero=cost, **{f"gradient_{j}": g for j, g in enumerate(gradient)})
-    lesson.record(cost_at_optimum=optimum, theta_0=model.intercept_[0])
-    lesson.record(theta_1=model.coef_[0, 0], theta_2=model.coef_[0, 1])
-    lesson.record(admission_45_85=admission, exam_accuracy=model.score(X, y))
+    lesson.record("cost_at_zero", cost, "cost at θ = 0")
+    for j, slope in enumerate(gradient):
+        lesson.record(f"gradient_{j}", slope, f"gradient for θ{SUBSCRIPTS[j]} at θ = 0")
+    lesson.record("cost_at_optimum", optimum, "cost at the optimum")
+    for j, theta in enumerate(np.r_[model.intercept_, model.coef_[0]]):
+        lesson.record(f"theta_{j}", theta, f"θ{SUBSCRIPTS[j]} at the optimum")
+    lesson.record("admission_45_85", admission, "chance of admission with scores of 45 and 85")
+    lesson.record("exam_accuracy", model.score(X, y), "training accuracy on the exams")
 
     rows, curves = [], []
     for solver, name in OPTIMISERS.items():
         costs = Logistic(0, solver, settings.learning_rate).fit(X, y).cost_history_
         reached = np.flatnonzero(costs <= optimum + SAME_COST)
         iterations = {"iterations": int(reached[0])} if len(reached) else {}
-        lesson.record(**{f"{solver}_{key}": count for key, count in iterations.items()})
+        if iterations:
+            lesson.record(f"{solver}_iterations", reached[0], f"iterations of {name}")
         lesson.variant(name, {"solver": solver}, costs, final_cost=costs[-1], **iterations)
         rows.append([name, iterations.get("iterations"), costs[-1]])
         gaps = np.maximum(costs[1:] - optimum, SAME_COST / 10)
@@ -173,8 +179,10 @@ def curved_boundary(lesson: Lesson, chips: Plane, settings: Settings) -> None:
 
     strengths = (0, settings.strength, 100)
     charts, accuracies = zip(*(drawn(f"λ = {s:g}", degree, s) for s in strengths), strict=True)
-    lesson.record(**{f"degree{degree}_accuracy": accuracies[1]})
-    lesson.record(overfit_accuracy=accuracies[0], underfit_accuracy=accuracies[2])
+    for key, strength, accuracy in zip(
+        ("overfit", f"degree{degree}", "underfit"), strengths, accuracies, strict=True
+    ):
+        lesson.record(f"{key}_accuracy", accuracy, f"accuracy on the chips at λ = {strength:g}")
 
     search = PathSearchCV(
         classifier(degree, 1),
@@ -184,7 +192,8 @@ def curved_boundary(lesson: Lesson, chips: Plane, settings: Settings) -> None:
         return_train_score=True,
     ).fit(X, y)
     best = float(search.best_params_["fit__strength"])
-    lesson.record(best_strength=best, best_cv_log_loss=-search.best_score_)
+    lesson.record("best_strength", best, "λ chosen by cross-validation")
+    lesson.record("best_cv_log_loss", -search.best_score_, "cross-validated log loss at that λ")
     losses = [
         Line(STRENGTHS, -search.cv_results_["mean_train_score"], "training", dots=True),
         Line(STRENGTHS, -search.cv_results_["mean_test_score"], "cross-validation", dots=True),
@@ -214,7 +223,7 @@ def one_vs_all(lesson: Lesson, settings: Settings) -> None:
     plane = Plane(points[POINT].to_numpy(), *classes_of(points["label"], most=3))
     model = Logistic(settings.strength).fit(plane.X, plane.y)
     accuracy = model.score(plane.X, plane.y)
-    lesson.record(one_vs_all_accuracy=accuracy)
+    lesson.record("one_vs_all_accuracy", accuracy, "accuracy of one-vs-all")
     scores = model.decision_function(plane.grid)
     lines = [plane.contour(lambda _, c=c: scores[:, c], colour=c, dashed=True) for c in range(3)]  # type: ignore[misc]
     lesson.section(
@@ -230,13 +239,16 @@ def regularised_regression(lesson: Lesson, settings: Settings) -> None:
     x = random.uniform(-1, 1, (30, 1))
     X, y = x ** np.arange(1, 6), np.sin(3 * x[:, 0]) + random.normal(scale=0.2, size=30)
     thetas = {}
-    for solver in ("gradient_descent", "normal"):
+    for solver, name in {
+        "gradient_descent": "gradient descent",
+        "normal": "normal equation",
+    }.items():
         model = LeastSquares("l2", settings.strength, solver).fit(X, y)
-        thetas[solver] = np.r_[model.intercept_, model.coef_]
+        thetas[name] = np.r_[model.intercept_, model.coef_]
         params = {"solver": solver, "strength": settings.strength}
         lesson.variant(f"ridge by {solver}", params, model.cost_history_)
-    gap = np.abs(thetas["gradient_descent"] - thetas["normal"]).max()
-    lesson.record(ridge_solver_gap=gap)
+    gap = np.abs(thetas["gradient descent"] - thetas["normal equation"]).max()
+    lesson.record("ridge_solver_gap", gap, "largest gap between the two ridge solvers")
     lesson.section(
         "Regularised linear regression",
         "The same penalty serves linear regression. In gradient descent it shrinks each weight a "
@@ -245,7 +257,7 @@ def regularised_regression(lesson: Lesson, settings: Settings) -> None:
         f"30 points the two differ by at most {gap:.1g}.",
         Formula(r"θ_{j} ← θ_{j} (1 − η \frac{λ}{m}) − \frac{η}{m} Σ_{i} (h_{i} − y_{i}) x_{ij}"),
         Formula("θ = (X^{T}X + λL)^{−1} X^{T}y"),
-        Table(["solver", *(f"θ{j}" for j in "₀₁₂₃₄₅")], [[s, *t] for s, t in thetas.items()]),
+        Table(["solver", *(f"θ{j}" for j in SUBSCRIPTS)], [[s, *t] for s, t in thetas.items()]),
     )
 
 

@@ -16,6 +16,12 @@ from foldwise.report.blocks import Block
 # libsvm takes no infinite C; on separable classes a large one gives the same answer.
 NEARLY_HARD = 1e6
 TOLERANCE = 1e-5
+CASES = {
+    "separable": "separable classes",
+    "rbf": "rings, with the RBF kernel",
+    "hard": "overlapping classes, hard margin",
+    "soft": "overlapping classes, soft margin",
+}
 
 
 class Settings(Parameters):
@@ -67,7 +73,8 @@ def exercise(lesson: Lesson, points: pd.DataFrame, settings: Settings) -> None:
             "margin": ours.margin_[0],
             "support_vectors": len(ours.support_),
         }
-        lesson.record(**{f"{name}_{key}": value for key, value in found.items()})
+        for key, value in found.items():
+            lesson.record(f"{name}_{key}", value, f"{key.replace('_', ' ')}: {CASES[name]}")
         lesson.variant(name, {"kernel": kernel, "C": C}, agreement=agreements[-1], **found)
         return Figures([_drawn("NumPy", plane, ours), _drawn("scikit-learn", plane, theirs)])
 
@@ -110,7 +117,10 @@ def exercise(lesson: Lesson, points: pd.DataFrame, settings: Settings) -> None:
     )
     overlapping = plane_of("overlapping")
     hard = compared("hard", overlapping, "linear", np.inf)
-    lesson.record(hard_margin_unsolvable=isinstance(hard, Callout))
+    unsolvable = isinstance(hard, Callout)
+    lesson.record(
+        "hard_margin_unsolvable", unsolvable, "no hard margin where classes overlap (1 is true)"
+    )
     lesson.section(
         "Overlapping classes: the soft margin",
         "Where classes overlap, no line has every point on its own side, and the dual of the hard "
@@ -122,7 +132,7 @@ def exercise(lesson: Lesson, points: pd.DataFrame, settings: Settings) -> None:
         Formula(r"min \frac{1}{2} ‖w‖^{2} + C Σ_{i} ξ_{i}"),
         compared("soft", overlapping, "linear", settings.C),
     )
-    lesson.record(agreement=min(agreements))
+    lesson.record("agreement", min(agreements), "agreement with scikit-learn")
 
 
 def _drawn(title: str, plane: Plane, model: SupportVectorMachine | SVC) -> Chart:

@@ -40,6 +40,7 @@ def test_the_page_is_self_contained_with_formulas_plots_and_japanese(name):
     html = as_taught(name).html()
     assert html.count("<svg") >= 3
     assert "<sub>" in html
+    assert not re.search(r"<td[^>]*>[^<]*_", html)
     assert len(re.findall(r"[\u3040-\u9fff]{2,}", html)) >= 6
     assert not re.search(r"\\frac|[_^]\{|<script|<link|src=", html.partition("</style>")[2])
 

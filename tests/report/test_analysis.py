@@ -78,6 +78,28 @@ def test_the_coefficients_give_the_models_predictions_by_hand(task, options):
     np.testing.assert_allclose(by_hand.squeeze(), estimates, atol=1e-5)
 
 
+def test_the_coefficients_of_a_count_give_its_rate_by_hand():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"x": random.normal(size=300), "years": random.uniform(1, 4, 300)})
+    table["y"] = random.poisson(table.years * np.exp(1 + table.x / 2))
+    model = modelled(table, models="poisson", exposure="years").model
+    linear = coefficients(model)
+    by_hand = table.years * np.exp(linear.intercept + linear.values[0] * table.x)
+    np.testing.assert_allclose(by_hand, model.estimates(table), rtol=1e-4)
+
+
+@pytest.mark.parametrize("positive", ["yes", "no"])
+def test_a_term_of_a_categorys_target_mean_names_the_positive_class_and_raises_it(positive):
+    random = np.random.default_rng(0)
+    shop = random.integers(60, size=1500)
+    y = np.where(random.random(1500) < 0.1 + 0.6 * (shop % 2), "yes", "no")
+    table = pd.DataFrame({"shop": [f"s{n}" for n in shop], "x": random.normal(size=1500), "y": y})
+    linear = coefficients(
+        modelled(table, models="logistic", positive=positive, split="random").model
+    )
+    assert linear.values[linear.terms.index(f"shop (share of y = {positive})")] > 0
+
+
 def test_a_model_that_bends_has_no_coefficients():
     assert coefficients(modelled(mixed_table(150, "regression"), models="spline").model) is None
 

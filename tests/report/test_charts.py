@@ -13,41 +13,60 @@ from foldwise.report import (
     Contour,
     Formula,
     HeatMap,
-    Labels,
     Line,
     Page,
     Points,
     Reference,
     Section,
-    Segments,
     render_page,
 )
 from foldwise.report.charts.axes import Axis, extent
-from foldwise.report.charts.drawing import draw
-from foldwise.report.charts.shapes import contour_lines
+from foldwise.report.render import draw
 
 
 def drawn(figure, columns=2):
-    return ElementTree.fromstring(draw(figure, columns).svg)
+    return ElementTree.fromstring(draw(figure, columns).body)
+
+
+def texts_of(drawing):
+    return [text for text in drawing.itertext() if text]
 
 
 @pytest.mark.parametrize("log", [False, True])
 def test_a_point_lies_where_the_labels_of_the_axes_say(log):
-    ends = (1, 1000) if log else (0, 200)
+    ends = (1, 1000) if log else (0, 400)
     marks = [Points([100], [100])]
     svg = drawn(Chart("", "", "", marks, log_x=log, log_y=log, x_range=ends, y_range=ends))
     beside, below = (text for text in svg.iter("text") if text.text == "100")
-    x, y = re.match(r"M([\d.]+) ([\d.]+)", next(svg.iter("path")).get("d")).groups()
-    assert (float(x), float(y)) == pytest.approx(
-        (float(below.get("x")), float(beside.get("y"))), abs=0.1
-    )
+    point = next(svg.iter("circle"))
+    assert (point.get("cx"), point.get("cy")) == (below.get("x"), beside.get("y"))
+    assert point.get("cx") == ("66.7%" if log else "25.0%")
+
+
+@pytest.mark.parametrize("unit", ["m", "h", "D", "W", "M", "Y"])
+def test_a_date_lies_where_its_label_says(unit):
+    days = (np.datetime64("2020-03-05", unit) + np.arange(40)).astype("M8[us]")
+    ends = (days[0], days[-1])
+    svg = drawn(Chart("", "", "", [Line(days, np.ones(40))], x_range=ends), columns=1)
+    ticks = [text for text in svg.iter("text") if text.get("y") == "100%" and text.text]
+    assert len(ticks) >= 2
+    for tick in ticks:
+        date = np.datetime64(f"2020-{tick.text}" if ":" in tick.text else tick.text)
+        share = (date.astype("M8[us]") - days[0]) / (days[-1] - days[0])
+        assert tick.get("x") == f"{share:.1%}"
 
 
 def test_bars_are_as_long_as_their_values():
-    svg = drawn(Bars("", ["a", "b", "c"], [4, 1, -2]))
-    bars = [line for line in svg.iter("line") if line.get("stroke-width") == "15"]
-    lengths = np.array([float(bar.get("x2")) - float(bar.get("x1")) for bar in bars])
-    assert lengths / lengths[1] == pytest.approx([4, 1, -2], abs=0.01)
+    bars = [bar.get("style") for bar in drawn(Bars("", ["a", "b", "c"], [3, 1, -2])).iter("i")]
+    assert bars == ["left:40.0%;width:60.0%", "left:40.0%;width:20.0%", "left:0.0%;width:40.0%"]
+
+
+def test_long_names_of_a_heat_map_are_whole_and_their_columns_numbered():
+    names = [f"a long name that differs only at its end, {letter}" for letter in "abcde"]
+    square = texts_of(drawn(HeatMap("", names, names, np.eye(5, dtype=int))))
+    assert square[:7] == [*"12345", "1", f" {names[0]}"]
+    oblong = draw(HeatMap("", ["row"], names, np.ones((1, 5))), 2)
+    assert [label for _, label in oblong.legend] == names
 
 
 @pytest.mark.parametrize("log", [False, True])
@@ -56,10 +75,10 @@ def test_ticks_of_any_range_are_distinct_and_on_the_axis(log):
     for _ in range(400):
         low = random.normal() * 10 ** random.uniform(*((-2, 1) if log else (-15, 15)))
         ends = np.array([low, low + abs(low) * 10 ** random.uniform(-4, 0.5)])
-        axis = Axis(*extent(ends), length=300, log=log)
-        ticks = axis.ticks()
+        axis = Axis(*extent(ends), log=log)
+        ticks = axis.ticks_across(300)
         assert 1 <= len(set(ticks.values())) == len(ticks) <= 12
-        assert (np.abs(axis.pixels(list(ticks)) - 150) <= 150.01).all()
+        assert all(-1e-6 <= share <= 1 + 1e-6 for share in ticks)
 
 
 @pytest.mark.parametrize(
@@ -71,8 +90,6 @@ def test_awkward_values_leave_no_broken_coordinate(values, log):
     marks = [
         *(kind(values, values) for kind in (Line, Points, Columns)),
         Band(values, values, y_end=values),
-        Segments(values, values, x_end=values, y_end=values),
-        Labels(values, values, texts=names),
         Reference(),
         Reference(y=0),
     ]
@@ -89,35 +106,27 @@ def test_awkward_values_leave_no_broken_coordinate(values, log):
 
 
 def test_the_contour_of_a_cone_is_one_closed_circle():
-    x, y = np.linspace(-2, 2, 41), np.linspace(-3, 3, 80)
-    (line,) = contour_lines(x, y, np.hypot(*np.meshgrid(x - 0.5, y)) - 1.01)
-    assert np.hypot(line[:, 0] - 0.5, line[:, 1]) == pytest.approx(1.01, abs=0.005)
+    x = y = np.linspace(-2, 2, 81)
+    cone = Contour(x, y, values=np.hypot(*np.meshgrid(x - 0.5, y - 0.25)), levels=[1.01])
+    path = next(drawn(Chart("", "", "", [cone])).iter("path")).get("d")
+    line = np.array(re.findall(r"([\d.]+) ([\d.]+)", path), dtype=float) / 250 - 2
+    assert np.hypot(line[:, 0] - 0.5, -line[:, 1] - 0.25) == pytest.approx(1.01, abs=0.005)
     assert np.hypot(*np.diff(line, axis=0).T).sum() == pytest.approx(2.02 * np.pi, rel=0.01)
-
-
-def test_equal_axes_keep_a_circle_round():
-    x, y = np.linspace(-3, 3, 60), np.linspace(-2, 2, 60)
-    circle = Contour(x, y, values=np.hypot(*np.meshgrid(x, y)), levels=[1])
-    path = next(drawn(Chart("", "", "", [circle], equal=True), 1).iter("path")).get("d")
-    wide, tall = np.ptp(np.array(re.findall(r"([\d.]+) ([\d.]+)", path), dtype=float), axis=0)
-    assert wide == pytest.approx(tall, rel=0.01)
 
 
 def test_a_million_points_make_a_small_drawing():
     x = np.linspace(0, 1, 1_000_000)
-    assert len(draw(Chart("", "", "", [Points(x, x), Line(x, x**2)]), 2).svg) < 150_000
+    assert len(draw(Chart("", "", "", [Points(x, x), Line(x, x**2)]), 2).body) < 150_000
 
 
 @pytest.mark.parametrize("name", ["<script>", "$x^{$", '"><b a="', "価格&円"])
 def test_names_stay_text(name):
     for figure in (
-        Chart(name, name, name, [Labels([0], [0], texts=[name])], x_names=[name]),
+        Chart(name, name, name, [Line([0], [0])]),
         Bars(name, [name], [1], name),
         HeatMap(name, [name], [name], [[1]], x_label=name),
     ):
-        svg = drawn(figure)
-        assert svg.get("aria-label") == name
-        assert [text.text for text in svg.iter("text")].count(name) >= 2
+        assert texts_of(drawn(figure)).count(name) >= 2
 
 
 def test_a_formula_is_typeset_and_escaped():

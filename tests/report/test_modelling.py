@@ -1,5 +1,6 @@
 import re
 import shlex
+from dataclasses import astuple
 from html import unescape
 
 import numpy as np
@@ -12,6 +13,7 @@ from foldwise.cli.entry import build_parser
 from foldwise.cli.problem_options import problem_from
 from foldwise.core.wording import number, percent
 from foldwise.report.modelling import render_report
+from foldwise.report.modelling.choice import why_chosen
 from foldwise.report.modelling.usage import run_command
 from foldwise.result import Promotion
 from support import mixed_table, modelled
@@ -20,14 +22,23 @@ FIRST = Promotion(True, "It is the first go.", 1)
 SECTIONS = ["Verdict", "Data", "Model choice", "Errors", "What drives it", "Reproduce and use"]
 
 
+def words_of(html):
+    body = re.sub(r'<span class="option">(.*?)</span>', r"\1", html.partition("<body>")[2])
+    return " ".join(unescape(re.sub(r"<[^>]*>", " ", body)).split())
+
+
+def absent(phrases, words):
+    return [phrase for phrase in phrases if phrase not in words]
+
+
 def reported(table, promotion=FIRST, **options):
     """The run, and the words of its report."""
     run = modelled(table, **options)
     html = render_report(run, promotion, "run-1", "models:/m-1", 2_000_000, 12.0)
-    assert re.findall(r"<h2><span>\d</span> (.*?)</h2>", html) == SECTIONS
+    titles = re.findall(r"</output> (.*?)</h2>", html)
+    assert [title for title in titles if title != "Fairness"] == SECTIONS
     assert not re.search(r"\b(nan|inf|None)\b", html)
-    body = re.sub(r"<[^>]*>", " ", html.partition("<body>")[2])
-    return run, " ".join(unescape(body).split())
+    return run, words_of(html)
 
 
 def test_a_binary_report_holds_the_runs_own_figures():
@@ -50,7 +61,8 @@ def test_a_binary_report_holds_the_runs_own_figures():
         *("ROC curve", "Precision-recall", "Calibration", "The top 10% catches"),
         *("Validation curves", "Learning curve", "Permutation importance", "models:/m-1"),
     ]
-    assert [phrase for phrase in expected if phrase not in words] == []
+    assert absent(expected, words) == []
+    assert words.index(evaluation.summary) < words.index("log loss")
 
 
 def test_a_regression_report_shows_the_coverage_and_width_that_predict_gives():
@@ -72,6 +84,73 @@ def test_a_no_go_says_so_with_its_advice():
     assert "No-go: do not put this model into service" in words
     assert run.evaluation.advice[0] in words
     assert "foldwise serve" not in words
+
+
+def test_the_report_shows_what_the_options_ask_for():
+    worn = Promotion(False, "It ties.", 2, 1, holdout_looks=7, command="foldwise promote y 2")
+    run, words = reported(
+        mixed_table(500),
+        worn,
+        models="logistic",
+        cost_fp=1,
+        cost_fn=4,
+        require="recall>=0.6",
+        fairness="colour",
+        derive="square = size * size",
+        increasing="age",
+        constraints={"age": {"min": 0}},
+    )
+    evaluation = run.evaluation
+    (check,), red = evaluation.requirements, evaluation.fairness["colour"]["red"]
+    flagged = [percent(end) for end in astuple(red.rates["flagged"])]
+    expected = [
+        f"recall>=0.6 met {number(check.cv)} {number(check.assured)} {number(check.holdout.value)}",
+        *(f"{name} {number(cost.value)}" for name, cost in evaluation.costs.alternatives.items()),
+        "red {} {} ({} to {})".format(red.rows, *flagged),
+        run.dataset.training.splitter.split.reason,
+        *("Derived columns square = size * size", "Predictions only rise with age"),
+        *("your constraints 1 1", "7 runs have now been scored", "foldwise promote y 2"),
+    ]
+    assert absent(expected, words) == []
+
+
+def test_a_champion_is_used_by_its_name_and_any_other_model_by_its_address():
+    run = modelled(mixed_table(200), models="logistic", name="my sales")
+    for promotion, model in ((FIRST, "'my sales'"), (Promotion(False, "", 2), "models:/m-1")):
+        words = words_of(render_report(run, promotion, "1", "models:/m-1", 1, 1.0))
+        assert f"foldwise predict {model} new_rows.csv" in words
+        assert ("Use it by its name" in words) == promotion.promoted
+
+
+def test_counts_get_their_totals_and_text_its_words():
+    random = np.random.default_rng(0)
+    urgent = random.random(400) < 0.4
+    filler = (" ".join(random.choice(list("abcdefghijklmnop"), 6)) for _ in urgent)
+    notes = [
+        f"{'urgent' if u else 'routine'} {rest}" for u, rest in zip(urgent, filler, strict=True)
+    ]
+    table = pd.DataFrame({"note": notes, "y": random.poisson(1 + 3 * urgent)})
+    run, words = reported(table, models="lightgbm", metric="poisson")
+    predicted, actual = run.evaluation.predictions.sum(), run.dataset.holdout.y.sum()
+    assert f"sum to {number(predicted)}, and the actual values to {number(actual)}" in words
+    assert re.search(r"Words in note: mean of y urgent [\d.]+ .* routine -[\d.]+", words)
+
+
+def test_a_forecast_is_drawn_over_its_dates_with_the_command_that_continues_it():
+    weeks = pd.date_range("2021-01-04", periods=60, freq="7D")
+    table = pd.DataFrame({"week": weeks.repeat(4), "shop": list("abcd") * 60})
+    table["y"] = np.tile([400, 300, 20, 10], 60) + np.random.default_rng(0).normal(size=240)
+    run = modelled(table, time="week", horizon=3, models="ridge", name="sales")
+    words = words_of(render_report(run, FIRST, "1", "models:/m-1", 1, 1.0))
+    expected = ["total of all series", "Largest: shop a", "Worst: shop c", "Error by step"]
+    assert absent([*expected, "2022-01", "foldwise forecast sales --output"], words) == []
+
+
+def test_a_winner_that_is_not_first_is_explained():
+    scores = {"a": 0.30, "b": 0.31, "c": 0.32, "blend": 0.33}
+    assert "in place 4: 0.33 against 0.3 for a" in why_chosen(scores, "blend", 3)
+    assert "--simple" in why_chosen(scores, "b", 1)
+    assert "best score: 0.3 against 0.31 for b" in why_chosen(scores, "a", 1)
 
 
 def awkward_tables():

@@ -80,6 +80,7 @@ def _text(result: "ChapterResult") -> str:
         for check in result.checks
     }
     rows = [["result", "computed", "expected" if judged else "", ""]]
-    rows += [[key, f"{v:.8g}", *judged.get(key, ["", ""])] for key, v in result.results.items()]
+    for key, value in result.results.items():
+        rows.append([result.titles[key], f"{value:.8g}", *judged.get(key, ["", ""])])
     closing = [*result.notes, result.standing, f"Page: {result.report}"]
     return "\n".join([*table_lines(rows), "", *closing])

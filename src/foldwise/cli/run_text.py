@@ -1,16 +1,17 @@
 """A run's result for the terminal, in one screen."""
 
 import os
-from textwrap import fill
 from typing import Any
 
-from foldwise.cli.text import finding_lines, table_lines
+from foldwise.cli.text import finding_lines, table_lines, wrapped
 from foldwise.core.metrics import METRICS
 from foldwise.core.wording import as_text, number, shortened
+from foldwise.report.modelling.choice import why_chosen
+from foldwise.report.modelling.verdict import worn_holdout
 from foldwise.result import Promotion, RunResult
 from foldwise.steps.selection.leaderboard import BLEND
 
-MOST_LINES, MOST_FINDINGS, WIDTH = 7, 4, 100
+MOST_LINES, MOST_FINDINGS = 7, 4
 
 
 def result_text(result: RunResult) -> str:
@@ -19,7 +20,8 @@ def result_text(result: RunResult) -> str:
     notes = sum(f.severity != "blocker" for f in result.findings) - len(shown[:MOST_FINDINGS])
     findings = finding_lines(shown[:MOST_FINDINGS])
     findings += [f"More findings in the report: {notes}."] if notes else []
-    parts = [_leaderboard(result), _scores(result), findings, _verdict(result)]
+    parts = [_verdict(result), findings, _scores(result), _leaderboard(result)]
+    parts += [_promotion(result.promotion), _files(result)]
     return "\n" + "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
@@ -33,13 +35,9 @@ def _leaderboard(result: RunResult) -> list[str]:
     lines = table_lines(rows)
     if more := len(result.leaderboard) - len(shown):
         lines.append(f"   and {more} more in the report")
-    by_name = {line["model"]: line["score"] for line in scored}
-    blend, single = by_name.get(BLEND), by_name[result.best_single]
-    if blend is not None and single is not None:
-        gain = (blend - single) * (1 if METRICS[result.metric].greater_is_better else -1)
-        change = f"gains {number(gain, 2)} on" if gain >= 0 else f"is {number(-gain, 2)} behind"
-        anyway = ": within noise" if gain < 0 and result.model == BLEND else ""
-        lines.append(f"   The blend {change} the best single model, {result.best_single}{anyway}.")
+    if len(scored) > 1:
+        by_name = {line["model"]: line["score"] for line in scored}
+        lines.append(_wrapped(why_chosen(by_name, result.model, len(result.weights))))
     return lines
 
 
@@ -67,28 +65,36 @@ def _scores(result: RunResult) -> list[str]:
         f"Hold-out {title}: {number(scores.test)} (95% interval {number(scores.test_low)} to "
         f"{number(scores.test_high)}), baseline {number(scores.baseline)}{rule}",
         _wrapped(", ".join(others)),
+        *([_wrapped(f"Plain rivals: {_listed(result.rivals)}")] if len(result.rivals) > 1 else []),
         *map(_wrapped, result.decisions),
     ]
     if other := result.other_use:
-        rivals = ", ".join(f"{name} {number(score)}" for name, score in other["rivals"].items())
+        rivals = _listed(other["rivals"])
         lines.append(_wrapped(f"For {other['audience']}: {number(other['value'])}; {rivals}"))
     if result.split["kind"] != "random" or result.other_use:
         lines.append(_wrapped(f"Split: {result.split['reason']}"))
+    gaps = {name for f in result.findings if f.code == "fairness_gap" for name in f.columns}
+    for column in (column for column in result.fairness if column not in gaps):
+        lines.append(_wrapped(f"No gap among the groups of '{column}' is beyond chance."))
     if result.refit:
         lines.append("  These are the evaluated model's scores; its refit on all rows is shipped.")
     return lines
 
 
+def _listed(scores: dict[str, float | None]) -> str:
+    return ", ".join(f"{name} {number(score)}" for name, score in scores.items())
+
+
 def _verdict(result: RunResult) -> list[str]:
+    points = [result.summary, *result.reasons, *(f"Try: {advice}" for advice in result.advice)]
+    return [f"Verdict: {result.verdict.upper()}", *map(_wrapped, points)]
+
+
+def _files(result: RunResult) -> list[str]:
     report = min(result.report, os.path.relpath(result.report), key=len)
     size = f"{number(result.model_bytes / 1e6, 2)} MB"
     return [
-        f"Verdict: {result.verdict.upper()}",
-        _wrapped(result.summary),
-        *map(_wrapped, [*result.reasons, *(f"Try: {advice}" for advice in result.advice)]),
-        "",
-        *_promotion(result.promotion),
-        "",
+        f"Run:    {result.run_id[:8]}",
         f"Model:  {result.model_uri} ({size}, {number(result.microseconds_per_row, 2)} µs a row)",
         f"Report: {report}",
     ]
@@ -99,13 +105,9 @@ def _promotion(promotion: Promotion) -> list[str]:
     if promotion.command:
         lines.append(f"  To use this model all the same: {promotion.command}")
     if promotion.holdout_looks > 1:
-        looks = (
-            f"{promotion.holdout_looks:,} runs have now been scored on this hold-out. To choose "
-            "among runs without wearing it out, use foldwise compare."
-        )
-        lines.append(_wrapped(looks))
+        lines.append(_wrapped(worn_holdout(promotion.holdout_looks)))
     return lines
 
 
 def _wrapped(text: str) -> str:
-    return fill(text, WIDTH, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False)
+    return wrapped(text, "  ")

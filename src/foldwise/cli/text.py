@@ -1,5 +1,6 @@
 """Findings and tables as lines for the terminal."""
 
+import re
 import shutil
 import textwrap
 from collections.abc import Sequence
@@ -7,18 +8,27 @@ from collections.abc import Sequence
 from foldwise.core.findings import Finding
 
 SEVERITIES = ("blocker", "warning", "note")
+WIDTH = 100
+OPTION_AND_VALUE = re.compile(r"""--[a-z-]+ (?:'[^']*'|"[^"]*"|\S)+""")
+
+
+def wrapped(text: str, indent: str = "") -> str:
+    """Text wrapped to the terminal. An option stays whole, and on one line with its value."""
+    tied = OPTION_AND_VALUE.sub(lambda found: found[0].replace(" ", "\0"), text)
+    return textwrap.fill(
+        tied,
+        min(shutil.get_terminal_size((WIDTH, 24)).columns, WIDTH),
+        initial_indent=indent,
+        subsequent_indent="    ",
+        break_on_hyphens=False,
+        break_long_words=False,
+    ).replace("\0", " ")
 
 
 def finding_lines(findings: Sequence[Finding]) -> list[str]:
     """The gravest first, wrapped to the terminal."""
-    wrapper = textwrap.TextWrapper(
-        min(shutil.get_terminal_size((100, 24)).columns, 100),
-        subsequent_indent="    ",
-        break_on_hyphens=False,
-        break_long_words=False,
-    )
     ordered = sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
-    return [wrapper.fill(f"{f.severity} [{f.code}] {f.message}") for f in ordered]
+    return [wrapped(f"{f.severity} [{f.code}] {f.message}") for f in ordered]
 
 
 def table_lines(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -80,7 +80,10 @@ def _same(table: pd.DataFrame, own: pd.DataFrame) -> bool:
 
 @dataclass(frozen=True)
 class ChapterResult:
-    """What `foldwise chapter NAME --json` prints. `checks` is empty where no values apply."""
+    """What `foldwise chapter NAME --json` prints.
+
+    `titles` gives each of the `results` in words. `checks` is empty where no values apply.
+    """
 
     chapter: str
     run_id: str
@@ -88,6 +91,7 @@ class ChapterResult:
     report: str
     parameters: dict[str, Any]
     results: dict[str, float]
+    titles: dict[str, str]
     checks: list[Check]
     standing: str
     notes: list[str]

@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field
 
 from foldwise.core.options import CheckedOptions
 from foldwise.core.wording import number
-from foldwise.report import Callout, Facts, Note, Page, Section, Table, Tag, render_page
+from foldwise.report import Callout, Code, Facts, Note, Page, Section, Table, Tag, render_page
 from foldwise.report.blocks import Block
 from foldwise.result import page_in_notebook
 
@@ -72,14 +72,16 @@ class Lesson:
     published: Mapping[str, Published]
     sections: list[Section] = field(default_factory=list)
     results: dict[str, float] = field(default_factory=dict)
+    titles: dict[str, str] = field(default_factory=dict)
     variants: list[Variant] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def section(self, title: str, *blocks: Block) -> None:
         self.sections.append(Section(title, blocks))
 
-    def record(self, **results: float) -> None:
-        self.results |= {key: float(value) for key, value in results.items()}
+    def record(self, key: str, value: float, title: str) -> None:
+        """`key` names the result in JSON and in MLflow, and `title` names it for a reader."""
+        self.results[key], self.titles[key] = float(value), title
 
     def variant(
         self, name: str, params: Mapping[str, object], costs: Any = (), **metrics: float
@@ -115,7 +117,7 @@ class Lesson:
         verdicts = {check.name: tags[check.passed] for check in self.checks}
         rows = [
             [
-                key,
+                self.titles[key],
                 number(value, 10 if key in verdicts else 4),
                 str(self.published.get(key, "")),
                 verdicts.get(key, ""),
@@ -128,7 +130,8 @@ class Lesson:
             self.standing,
             Table(header, [row[: len(header)] for row in rows], right=[1, 2]),
             *([Callout("Worth knowing about this run", self.notes, "warn")] if self.notes else []),
-            f"To experiment, run: foldwise chapter {self.name} --set NAME=VALUE",
+            "To experiment, set one of these parameters:",
+            Code(f"foldwise chapter {self.name} --set NAME=VALUE"),
             Facts({f"{n} = {value}": described[n].description for n, value in self.settings}),
             Note("The command saves the data beside this page. Edit it and pass it with --data."),
         ]

@@ -25,12 +25,10 @@ from foldwise.report.charts.marks import (
     Columns,
     Contour,
     HeatMap,
-    Labels,
     Line,
     Points,
     Reference,
     Regions,
-    Segments,
     points_by_group,
 )
 from foldwise.report.render import render_page
@@ -50,7 +48,6 @@ __all__ = [
     "Formula",
     "Heading",
     "HeatMap",
-    "Labels",
     "Line",
     "Note",
     "Page",
@@ -58,7 +55,6 @@ __all__ = [
     "Reference",
     "Regions",
     "Section",
-    "Segments",
     "Table",
     "Tag",
     "Terms",

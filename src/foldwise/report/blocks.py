@@ -64,7 +64,8 @@ class Facts:
 class Table:
     """Numbers show four digits and None a dash. `marked` rows stand out.
 
-    A column is aligned right if it holds numbers, or if its position is in `right`.
+    A column is aligned right if it holds numbers, or if its position is in `right`. On a screen
+    too narrow for the columns, each row becomes a list of named values.
     """
 
     header: Sequence[str]
@@ -89,9 +90,12 @@ class Tiles:
 
 @dataclass(frozen=True)
 class Callout:
+    """A coloured box. Its `lead` is a sentence in larger type, ahead of the `lines`."""
+
     title: str
     lines: Sequence[str] = ()
     tone: Tone = "plain"
+    lead: str = ""
 
 
 @dataclass(frozen=True)

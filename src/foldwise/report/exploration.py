@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from foldwise.core.shell import command
 from foldwise.core.wording import number, percent
 from foldwise.exploration.analysis import Explored
 from foldwise.exploration.result import ExploreResult
@@ -140,5 +141,5 @@ def _data(explored: Explored, result: ExploreResult) -> Section:
     if result.excluded:
         blocks.append(Heading(f"Columns left out: {len(result.excluded):,}"))
         blocks += long_table(["Column", "Why"], list(result.excluded.items()), 10)
-    command = Code(f"foldwise predict {result.model_uri} DATA --output FILE")
-    return Section("Data and model", [*blocks, Heading("To place new rows"), command])
+    placing = Code(command("foldwise", "predict", result.model_uri, "DATA", "--output", "FILE"))
+    return Section("Data and model", [*blocks, Heading("To place new rows"), placing])

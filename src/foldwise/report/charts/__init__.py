@@ -1,1 +1,1 @@
-"""Charts as inline SVG. Text stays text, so the reader's own fonts draw it."""
+"""Figures as inline SVG and HTML. They stretch to the screen, and their text keeps its size."""

@@ -47,24 +47,9 @@ class Columns(Series):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Labels(Series):
-    """A text above each point."""
-
-    texts: Sequence[str]
-
-
-@dataclass(frozen=True, kw_only=True)
 class Band(Series):
     """The area between `y` and `y_end`."""
 
-    y_end: ArrayLike
-
-
-@dataclass(frozen=True, kw_only=True)
-class Segments(Series):
-    """A straight stroke from each point to its end."""
-
-    x_end: ArrayLike
     y_end: ArrayLike
 
 
@@ -99,7 +84,7 @@ Mark = Series | Reference
 
 @dataclass(frozen=True)
 class Chart:
-    """Marks on two axes. With `equal`, a unit is as long on both; `x_names` label 0, 1, 2..."""
+    """Marks on two axes. An axis holds numbers, or NumPy dates."""
 
     title: str
     x_label: str
@@ -110,8 +95,6 @@ class Chart:
     log_y: bool = False
     x_range: tuple[float, float] | None = None
     y_range: tuple[float, float] | None = None
-    x_names: Sequence[str] = ()
-    equal: bool = False
     note: str = ""
 
 

@@ -1,4 +1,4 @@
-"""Section 3: the leaderboard, validation curves and the learning curve."""
+"""The section on the choice of model: the leaderboard, validation curves and the learning curve."""
 
 from numbers import Real
 from typing import Any
@@ -23,9 +23,11 @@ GAIN_WORTH_HAVING = 0.01
 def choice_section(modelled: Modelled) -> Section:
     board, training = modelled.leaderboard, modelled.dataset.training
     metric = training.metric
+    scored = {entry.name: entry.score for entry in board.entries if entry.status == "scored"}
     blocks: list[Block] = [
         f"Each family was scored by {len(training.folds)}-fold cross-validation (CV) on the "
-        f"training rows alone, by {direction(metric)}. {_winner(board)}",
+        f"training rows alone, by {direction(metric)}.",
+        why_chosen(scored, board.winner.name, len(board.weights)),
         _leaderboard(board),
     ]
     if any(entry.status == "dropped" for entry in board.entries):
@@ -41,22 +43,39 @@ def choice_section(modelled: Modelled) -> Section:
             Heading("Validation curves"),
             "Where both scores are poor, the model is too rigid. Where the training score keeps "
             "improving and the CV score turns back, it has begun to learn noise.",
+            Note(
+                "A curve has the plain scores of each setting, as a mean over the folds. The "
+                "table's score can differ: it pools the folds, each with a setting and a "
+                "calibration that were chosen on the others, so that no choice flatters it."
+            ),
             Figures(curves[:CURVES_IN_VIEW], columns=min(len(curves), 3)),
         ]
     if rest := curves[CURVES_IN_VIEW:MOST_CURVES]:
         blocks.append(Details(f"{len(rest)} more", [Figures(rest, columns=3)]))
+    if modelled.dataset.history:
+        return Section("Model choice", blocks)
     names = [spec.name for spec in columns_by_importance(modelled)]
     curve = learning_curve(training, names, linear=linear_share(modelled.model) > 0.5)
     return Section("Model choice", [*blocks, Heading("Would more rows help?"), *_learning(curve)])
 
 
-def _winner(board: Leaderboard) -> str:
-    winner, single = board.winner, board.best_single
-    if len(board.weights) == 1:
-        return f"The chosen model is {winner.name}."
+def why_chosen(scores: dict[str, float | None], winner: str, families: int) -> str:
+    """`scores` are the CV scores, best first, and `families` counts those in the winner."""
+    names = list(scores)
+    ahead = names.index(winner)
+    chosen = f"A blend of {families} families" if winner == BLEND else f"The family {winner}"
+    if len(names) == 1:
+        return f"{chosen} is chosen, as the only one with a score."
+    other = names[0 if ahead else 1]
+    beside = f"{number(scores[winner])} against {number(scores[other])} for {other}"
+    if not ahead:
+        return f"{chosen} is chosen, for the best score: {beside}."
+    why = "--simple asks for the simplest model near the best"
+    if winner == BLEND:
+        why = "the best of many single scores is partly luck, and a blend is steadier"
     return (
-        f"The chosen model is a blend of {len(board.weights)} families. It scores "
-        f"{number(winner.score)}, and the best single one, {single.name}, {number(single.score)}."
+        f"{chosen} is chosen, though it is in place {ahead + 1}: {beside}. That gap is within "
+        f"noise; {why}."
     )
 
 
@@ -112,6 +131,7 @@ def _validation_curve(entry: Entry, metric: Metric) -> Chart | None:
         marks.append(Line(x, train, "training", dots=len(x) < 13))
     if isinstance(entry.settings.get(path), Real):
         marks.append(Reference(x=entry.settings[path], label="chosen"))
+    here = cv[x == entry.settings.get(path)]
     return Chart(
         entry.name,
         path,
@@ -119,6 +139,7 @@ def _validation_curve(entry: Entry, metric: Metric) -> Chart | None:
         marks,
         log_x=bool(x[0] > 0 and x[-1] >= 20 * x[0]),
         log_y=bool(cv.min() > 0 and cv.max() > 30 * cv.min()),
+        note=f"{number(here[0])} here; {number(entry.score)} in the table." if len(here) else "",
     )
 
 

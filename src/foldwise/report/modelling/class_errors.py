@@ -4,7 +4,8 @@ import numpy as np
 
 from foldwise.core.arrays import Array
 from foldwise.core.metrics.cost import error_cost
-from foldwise.core.wording import percent, shortened
+from foldwise.core.shell import command
+from foldwise.core.wording import percent
 from foldwise.report.analysis.curves import Ranking, binned_shares, gains
 from foldwise.report.blocks import Block, Figures, Heading, Note, Table
 from foldwise.report.charts.marks import Chart, Figure, HeatMap, Line, Mark, Points, Reference
@@ -14,7 +15,7 @@ from foldwise.runtime.decision import USUAL_THRESHOLD
 from foldwise.steps.training.decisions.thresholds import Scored
 
 UNIT = (-0.02, 1.02)
-MOST_CONFUSED_CLASSES = 20
+MOST_CONFUSED_CLASSES = 12
 MOST_CURVES = 6
 
 
@@ -30,7 +31,10 @@ def class_errors(modelled: Modelled) -> list[Block]:
     figures: list[Figure] = [_confusion(confusion, names), _calibration(y, probabilities, positive)]
     if rankings:
         figures += _ranking_curves(rankings, confusion, positive)
-    blocks: list[Block] = [_in_words(confusion, names, positive), Figures(figures)]
+    # A large confusion matrix needs a row to itself.
+    alone = figures[: len(names) > MOST_CURVES]
+    blocks: list[Block] = [_in_words(confusion, names, positive), *alone]
+    blocks.append(Figures(figures[len(alone) :]))
     if positive is None:
         return [*blocks, *model.decision.summary, *_by_class(modelled, confusion)]
     for name, ranking in rankings.items():
@@ -71,7 +75,7 @@ def _confusion(confusion: Array, names: list[str]) -> HeatMap:
         x_label="predicted",
         y_label="actual",
         shades=(signs * shares)[np.ix_(kept, kept)],
-        note=f"Blue is right and orange wrong, shaded by row.{cut}",
+        note=f"A row for each actual class. Blue is right and orange wrong.{cut}",
     )
 
 
@@ -83,7 +87,7 @@ def _calibration(y: Array, probabilities: Array, positive: int | None) -> Chart:
     reach = (UNIT[0] * top, UNIT[1] * top)
     return Chart(
         "Calibration",
-        "probability given" + (" to the likeliest class" if positive is None else ""),
+        "probability of the likeliest class" if positive is None else "probability given",
         "share that came true",
         [Reference(label="perfect"), *shares_marks(shares, "observed")],
         x_range=reach,
@@ -98,7 +102,7 @@ def _ranking_curves(
     roc: list[Mark] = [Reference(label="" if positive is None else "chance")]
     precision: list[Mark] = []
     for name, whole in rankings.items():
-        ranking, label = whole.thinned(), shortened(name, 20) if positive is None else ""
+        ranking, label = whole.thinned(), name if positive is None else ""
         roc.append(Line(np.r_[0, ranking.false_alarms], np.r_[0, ranking.recall], label))
         precision.append(Line(ranking.recall, ranking.precision, label))
     notes = ["Each class against the rest."] * 2
@@ -138,7 +142,7 @@ def _gains(ranking: Ranking, name: str) -> list[Block]:
         ]
         for gain in found
     ]
-    header = ["By probability", "Rows", "Cases", "Share of all cases", "Precision", "Lift"]
+    header = ["Ranked", "Rows", "Cases", "Share of all cases", "Precision", "Lift"]
     return [
         Heading("Gains: if you can act on only some rows"),
         f"The top {percent(lead.share)} catches {percent(lead.caught)} of the rows that are "
@@ -153,7 +157,8 @@ def _threshold(modelled: Modelled) -> list[Block]:
         chosen = USUAL_THRESHOLD
         usual = (
             f"A row is given the likelier class, so the threshold is {USUAL_THRESHOLD}. To move "
-            'it, run again with --require "recall>=0.9", or with --cost-fp and --cost-fn.'
+            f"it, run again with {command('--require', 'recall>=0.9')}, or with --cost-fp and "
+            "--cost-fn."
         )
         sentences = [*decision.summary, usual]
     else:

@@ -1,9 +1,9 @@
 """What the sections share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from foldwise.core.metrics import Metric
-from foldwise.core.wording import UNDEFINED, number
+from foldwise.core.wording import UNDEFINED, cell_text, number
 from foldwise.report.analysis.curves import Shares
 from foldwise.report.blocks import Block, Details, Note, Table
 from foldwise.report.charts.marks import Band, Line, Mark
@@ -22,10 +22,17 @@ def direction(metric: Metric) -> str:
     return f"{metric.title} ({'higher' if metric.greater_is_better else 'lower'} is better)"
 
 
-def span(estimate: Estimate) -> str:
+def span(estimate: Estimate, show: Callable[[float], str] = number) -> str:
     if estimate.low is None or estimate.high is None:
         return UNDEFINED
-    return f"{number(estimate.low)} to {number(estimate.high)}"
+    return f"{show(estimate.low)} to {show(estimate.high)}"
+
+
+def level_names(levels: Iterable[object], spec: ColumnSpec) -> list[str]:
+    """Long levels are cut, unless two would then look the same."""
+    levels = list(levels)
+    names = [cell_text(level, spec.type) for level in levels]
+    return names if len(set(names)) == len(names) else list(map(str, levels))
 
 
 def columns_by_importance(modelled: Modelled) -> list[ColumnSpec]:

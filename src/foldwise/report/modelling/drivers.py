@@ -1,22 +1,29 @@
-"""Section 5: the columns that the model leans on, and which way they push."""
+"""The section on what drives the model: the columns and words that it leans on, and which way."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from foldwise.core.metrics import metric_named
-from foldwise.core.wording import cell_text, percent, shortened
+from foldwise.core.wording import percent
 from foldwise.report.analysis.coefficients import Coefficients, coefficients
 from foldwise.report.analysis.effects import Effect, column_effects
-from foldwise.report.blocks import Block, Figures, Heading, Note, Section
+from foldwise.report.analysis.words import TellingWords, telling_words
+from foldwise.report.blocks import Block, Details, Figures, Heading, Note, Section
 from foldwise.report.charts.axes import extent
 from foldwise.report.charts.marks import Bars, Chart, Figure, HeatMap, Line
-from foldwise.report.modelling.common import MOST_TABLE_ROWS, columns_by_importance, long_table
+from foldwise.report.modelling.common import (
+    MOST_TABLE_ROWS,
+    columns_by_importance,
+    level_names,
+    long_table,
+)
 from foldwise.result import Modelled
 from foldwise.runtime.model import SupervisedModel
 
 MOST_BARS = 15
 MOST_CLASSES = 5
+MOST_WORDS, WORD_LISTS_IN_VIEW, MOST_WORD_LISTS = 8, 4, 24
 
 
 def drivers_section(modelled: Modelled) -> Section:
@@ -44,6 +51,7 @@ def drivers_section(modelled: Modelled) -> Section:
             "are.",
             Figures(_on_one_scale([_effect(effect, model) for effect in effects])),
         ]
+    blocks += _words(modelled)
     if linear := coefficients(model):
         blocks += [Heading("Coefficients"), *_coefficients(linear, model)]
     return Section("What drives it", blocks)
@@ -67,20 +75,37 @@ def _effect(effect: Effect, model: SupervisedModel) -> Figure:
     else:
         series, label = {"": means[:, 0]}, f"predicted {model.target.name}"
     if spec.type in ("number", "datetime"):
-        x, x_label = effect.values, spec.name
-        if spec.type == "datetime":
-            x, x_label = (
-                (x - x[0]) / np.timedelta64(1, "D"),
-                f"days since {cell_text(x[0], spec.type)}",
-            )
-        lines = [Line(x, y, shortened(name, 20), dots=True) for name, y in series.items()]
-        return Chart(spec.name, x_label, label, lines)
-    levels = [cell_text(value, spec.type) for value in effect.values]
+        lines = [Line(effect.values, y, name, dots=True) for name, y in series.items()]
+        return Chart(spec.name, spec.name, label, lines)
+    levels = level_names(effect.values, spec)
     if "" in series:
         order = np.argsort(-series[""], kind="stable")
         return Bars(spec.name, [levels[i] for i in order], series[""][order], label)
     shares = np.column_stack(list(series.values()))
     return HeatMap(spec.name, levels, list(series), shares, x_label="probability of each class")
+
+
+def _words(modelled: Modelled) -> list[Block]:
+    found = telling_words(modelled.model, modelled.dataset.training.rows.table, MOST_WORDS)
+    importance = modelled.evaluation.importance
+    found.sort(key=lambda words: -importance.get(words.column, 0))
+    figures = [_word_bars(words) for words in found if words.raising or words.lowering]
+    if not figures:
+        return []
+    blocks: list[Block] = [
+        Heading("The telling words"),
+        "The words that most raise (blue) and lower (orange) the score that the model gives a "
+        "text. Compare the bars within one list only.",
+        Figures(figures[:WORD_LISTS_IN_VIEW]),
+    ]
+    rest = figures[WORD_LISTS_IN_VIEW:MOST_WORD_LISTS]
+    return [*blocks, Details(f"{len(rest)} more", [Figures(rest)])] if rest else blocks
+
+
+def _word_bars(telling: TellingWords) -> Bars:
+    words = [*telling.raising, *reversed(telling.lowering)]
+    title = f"Words in {telling.column}: {telling.outcome}"
+    return Bars(title, [word.text for word in words], [word.effect for word in words])
 
 
 def _coefficients(linear: Coefficients, model: SupervisedModel) -> list[Block]:
@@ -90,18 +115,24 @@ def _coefficients(linear: Coefficients, model: SupervisedModel) -> list[Block]:
         moved, outputs = f"the log odds of '{model.classes[model.positive]}'", ["Coefficient"]
     else:
         moved = f"the logarithm of {model.target.name}" if linear.logged else model.target.name
+        moved += f" per {model.blend.exposure}" if model.blend.exposure else ""
         outputs = ["Coefficient"]
     whose = f"The {linear.family} model"
     if linear.weight < 0.999:
         whose += f", which is {percent(linear.weight)} of the blend,"
     used = np.flatnonzero(linear.values.any(axis=1))
-    header = ["Term", *outputs]
+    header, names = ["Term", *outputs], {spec.name for spec in model.columns}
     rows = [[linear.terms[j], *linear.values[j, : len(outputs)]] for j in used[:MOST_TABLE_ROWS]]
     if model.task == "binary":
         header.append("Odds are multiplied by")
         rows = [[term, value, np.exp(min(value, 700))] for term, value in rows]
     intercept = ["(intercept)", *linear.intercept[: len(outputs)], ""][: len(header)]
     notes = ["The strongest terms come first. A blank number counts as its column's median."]
+    if any(term not in names and term.rpartition(" (")[0] in names for term in linear.terms):
+        notes.append(
+            "Brackets name a measure that was made from a column, such as the share of a class "
+            "among the training rows with the same value. Read its sign, not its size."
+        )
     if unused := len(linear.terms) - len(used):
         notes.append(f"Terms with a coefficient of zero are not listed: {unused:,}.")
     if linear.fits > 1:

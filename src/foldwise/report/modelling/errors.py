@@ -1,4 +1,4 @@
-"""Section 4: how the model errs on the hold-out, and where."""
+"""The section on errors: how the model errs on the hold-out, and where."""
 
 import numpy as np
 
@@ -15,6 +15,10 @@ from foldwise.result import Modelled
 
 def errors_section(modelled: Modelled) -> Section:
     errors = class_errors(modelled) if modelled.model.classes else value_errors(modelled)
+    if weight := modelled.dataset.training.options.weight:
+        errors.insert(
+            1, Note(f"The plots count each row once. The scores are weighted by {weight}.")
+        )
     return Section(
         "Errors", [*errors, Heading("The segments where it is worst"), *_segments(modelled)]
     )

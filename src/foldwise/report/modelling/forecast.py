@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from foldwise.core.arrays import Array
-from foldwise.core.wording import percent, shortened
-from foldwise.report.blocks import Block, Figures, Heading, Section
+from foldwise.core.wording import percent
+from foldwise.report.blocks import Block, Figures, Heading, Note, Section
 from foldwise.report.charts.marks import Band, Chart, Line, Mark, Reference
 from foldwise.result import Modelled
 from foldwise.runtime.forecasting.lags import STEP
@@ -13,6 +13,7 @@ from foldwise.runtime.forecasting.model import ForecastModel, series_name
 from foldwise.runtime.forecasting.panel import CannotForecast
 from foldwise.steps.data.forecasting.history import History
 from foldwise.steps.data.splitters.rolling_origin import ORIGIN, SERIES
+from foldwise.steps.evaluation.rivals import plain_rivals
 
 SERIES_SHOWN = 2
 MOST_STEPS_SHOWN = 700
@@ -31,8 +32,11 @@ def forecast_section(modelled: Modelled) -> Section:
     keys = history.panel.keys
     blocks: list[Block] = [
         f"The model was tested from {tested[ORIGIN].nunique():,} origins in the hold-out. Each "
-        "chart shows the last of those forecasts, and then what the shipped model expects next."
+        "chart shows the last of those forecasts, and then what the shipped model expects next. "
+        f"The shading is the {percent(modelled.model.decision.coverage)} interval."
     ]
+    if forecasts["forecast"] is None:
+        blocks.append(Note("The next steps are not drawn: they need the values known ahead."))
     if len(keys) == 1:
         blocks.append(_chart(history.series.target, [0], history, forecasts))
     else:
@@ -44,13 +48,17 @@ def forecast_section(modelled: Modelled) -> Section:
         sizeable = totals[totals["y"] >= totals["y"].quantile(0.25)].drop(largest, errors="ignore")
         worst = (sizeable["error"] / sizeable["y"]).dropna().nlargest(SERIES_SHOWN).index
         charts = [
-            _chart(f"{title}: {shortened(series_name(keys[at]), 40)}", [at], history, forecasts)
+            _chart(f"{title}: {_named(history, at)}", [at], history, forecasts)
             for title, places in (("Largest", largest), ("Worst", worst))
             for at in places
         ]
-        blocks += [_chart("All series", list(totals.index), history, forecasts, note)]
+        blocks += [_chart("The total of all series", list(totals.index), history, forecasts, note)]
         blocks += [Figures(charts)]
     return Section("Forecast", [*blocks, Heading("By step"), *_by_step(modelled, tested)])
+
+
+def _named(history: History, series: int) -> str:
+    return f"{', '.join(history.series.series)} {series_name(history.panel.keys[series])}"
 
 
 def _next_steps(modelled: Modelled, history: History) -> pd.DataFrame | None:
@@ -77,7 +85,9 @@ def _chart(
     note: str = "",
 ) -> Chart:
     panel, lags = history.panel, history.lags
-    shown = max(min(max(6 * lags.horizon, 2 * lags.season), MOST_STEPS_SHOWN), 2 * lags.horizon)
+    shown = max(
+        min(max(6 * lags.horizon, lags.season + lags.horizon), MOST_STEPS_SHOWN), 2 * lags.horizon
+    )
     steps = np.arange(panel.values.shape[1])[-shown:]
     actual = pd.DataFrame(panel.values[series][:, steps]).sum(min_count=1).to_numpy()
 
@@ -96,8 +106,8 @@ def _chart(
 
 def _by_step(modelled: Modelled, tested: pd.DataFrame) -> list[Block]:
     dataset, aim = modelled.dataset, modelled.model.decision.coverage
-    training, name = dataset.training, modelled.evaluation.baseline_name
-    rival = training.splitter.rivals(training.rows, training.target, dataset.holdout)[name]
+    name = modelled.evaluation.baseline_name
+    rival = plain_rivals(dataset.training, dataset.holdout)[name].predicted
     covered = tested["y"].between(tested["low"], tested["high"])
     by_step = tested.assign(rival=np.abs(rival - tested["y"]), covered=covered).groupby(STEP).mean()
     x, dots = by_step.index.to_numpy(), len(by_step) < 20
@@ -105,6 +115,7 @@ def _by_step(modelled: Modelled, tested: pd.DataFrame) -> list[Block]:
         Line(x, by_step["error"], "model", dots=dots),
         Line(x, by_step["rival"], name, dots=dots),
     ]
+    reach = (0, 1.05 * by_step[["error", "rival"]].max(axis=None))
     coverage: list[Mark] = [
         Reference(y=aim, label="aim"),
         Line(x, by_step["covered"], "covered", dots=dots),
@@ -113,8 +124,10 @@ def _by_step(modelled: Modelled, tested: pd.DataFrame) -> list[Block]:
         f"The {percent(aim)} intervals held {percent(covered.mean())} of the held-out values.",
         Figures(
             [
-                Chart("Error by step", "steps ahead", "mean absolute error", errors),
-                Chart("Coverage by step", "steps ahead", "share covered", coverage, y_range=(0, 1)),
+                Chart("Error by step", "steps ahead", "mean absolute error", errors, y_range=reach),
+                Chart(
+                    "Coverage by step", "steps ahead", "share covered", coverage, y_range=(0, 1.02)
+                ),
             ]
         ),
     ]

@@ -1,6 +1,5 @@
-"""Section 6: how to make the model again, and how to use it."""
+"""The last section: how to make the model again, and how to use it."""
 
-import shlex
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -8,9 +7,10 @@ from typing import Any
 import pandas as pd
 
 from foldwise.core.credentials import redacted
+from foldwise.core.shell import command
 from foldwise.core.software import software_versions
 from foldwise.core.wording import number
-from foldwise.report.blocks import Block, Code, Details, Facts, Heading, Section
+from foldwise.report.blocks import Block, Code, Details, Facts, Heading, Note, Section
 from foldwise.result import Modelled, Promotion
 from foldwise.steps.problem.problem import Problem
 
@@ -39,10 +39,10 @@ def usage_section(
         "Seed": str(problem.seed),
         "Versions": ", ".join(f"{name} {release}" for name, release in versions.items()),
     }
-    blocks = [Facts(facts), Heading("To make it again"), *_again(problem)]
-    return Section(
-        "Reproduce and use", [*blocks, Heading("To use it"), *_uses(problem, promotion, model_uri)]
-    )
+    use = "To use it" if modelled.evaluation.verdict == "go" else "To try it all the same"
+    blocks = [Heading(use), *_uses(problem, promotion, model_uri)]
+    blocks += [Heading("To make it again"), *_again(problem), Facts(facts)]
+    return Section("Reproduce and use", blocks)
 
 
 def run_command(problem: Problem) -> list[str] | None:
@@ -83,22 +83,32 @@ def _again(problem: Problem) -> list[Block]:
         return ["This run was given Python objects. Pass them again, with these settings:", file]
     same = "The same data, options and versions give the same model"
     same += ", but for how far --budget lets the search go." if problem.budget else "."
-    if (command := run_command(problem)) is None:
+    if (words := run_command(problem)) is None:
         return [f"Save this as problem.toml. {same}", file, Code("foldwise run problem.toml")]
-    return [same, Code(shlex.join(command)), Details("As a problem file", [file])]
+    return [same, Code(command(*words)), Details("As a problem file", [file])]
 
 
 def _uses(problem: Problem, promotion: Promotion, model_uri: str) -> list[Block]:
-    from_here = (
-        [] if problem.workspace == Path() else ["--workspace", str(problem.workspace.resolve())]
-    )
-    commands = [["predict", model_uri, "new_rows.csv", "--output", "predictions.csv"]]
+    name, folder = problem.model_name, str(problem.workspace.resolve())
+    is_here = problem.workspace == Path()
+    model, meaning = model_uri, "This run is not the champion, so its model goes by its address."
     if promotion.promoted:
-        commands.append(["serve", problem.model_name])
-    lines = [shlex.join(["foldwise", *command, *from_here]) for command in commands]
+        # A name that starts with a dash would be read as an option.
+        model = f"models:/{name}@champion" if name.startswith("-") else name
+        meaning = "The name stands for the champion, which a later run may replace."
+    uses = [["predict", model, "new_rows.csv", "--output", "predictions.csv"]]
+    rows = 'pandas.read_csv("new_rows.csv")'
+    if problem.horizon:
+        ahead = ["coming_rows.csv"] if problem.known_ahead else []
+        uses = [["forecast", model, *ahead, "--output", "forecast.csv"]]
+        rows = 'pandas.read_csv("coming_rows.csv")' if ahead else "pandas.DataFrame()"
+    if promotion.promoted:
+        uses.append(["serve", model])
+    place = [] if is_here else ["--workspace", folder]
     python = (
-        "import mlflow, pandas\n"
-        f"model = mlflow.pyfunc.load_model({model_uri!r})\n"
-        'model.predict(pandas.read_csv("new_rows.csv"))'
+        "import foldwise, pandas\n"
+        f"model = foldwise.load_model({model!r}{'' if is_here else f', {folder!r}'})\n"
+        f"model.predict({rows})"
     )
-    return [Code("\n".join(lines)), "Or from Python, started in the workspace:", Code(python)]
+    lines = "\n".join(command("foldwise", *use, *place) for use in uses)
+    return [Code(lines), "Or from Python:", Code(python), Note(meaning)]

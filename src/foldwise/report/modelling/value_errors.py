@@ -1,13 +1,13 @@
-"""The errors of a regression, and how its prediction intervals hold."""
+"""The errors of a regression, and how its prediction intervals and its totals hold."""
 
 import numpy as np
 
 from foldwise.core.arrays import Array
 from foldwise.core.wording import number, percent
 from foldwise.report.analysis.curves import binned_shares
-from foldwise.report.blocks import Block, Figures, Heading, Tile, Tiles
-from foldwise.report.charts.marks import Chart, Columns, Mark, Points, Reference
-from foldwise.report.modelling.common import shares_marks
+from foldwise.report.blocks import Block, Details, Figures, Heading, Table, Tile, Tiles
+from foldwise.report.charts.marks import Band, Chart, Columns, Line, Mark, Points, Reference
+from foldwise.report.modelling.common import shares_marks, span
 from foldwise.result import Modelled
 from foldwise.steps.training.decisions.significance import spread_sample
 
@@ -81,6 +81,38 @@ def value_errors(modelled: Modelled) -> list[Block]:
                 _histogram(residuals),
             ]
         ),
+        *_totals(modelled),
+    ]
+
+
+def _totals(modelled: Modelled) -> list[Block]:
+    whole, deciles = modelled.evaluation.total, modelled.evaluation.totals
+    if whole is None or not deciles:
+        return []
+    actual, low, high, predicted = np.array(
+        [[t.actual.value, t.actual.low, t.actual.high, t.predicted] for t in [*deciles, whole]]
+    ).T
+    within = (low <= predicted) & (predicted <= high)
+    x, name = np.arange(1, len(deciles) + 1), modelled.model.target.name
+    marks = [
+        Band(x, low[:-1], "95% interval", 0, y_end=high[:-1]),
+        Line(x, actual[:-1], "actual", 0, dots=True),
+        Line(x, predicted[:-1], "predicted", 1, dots=True),
+    ]
+    ranked = "rate" if modelled.dataset.training.options.exposure else "value"
+    rows = [
+        [str(decile), t.rows, t.predicted, t.actual.value, span(t.actual)]
+        for decile, t in zip([*x, "all"], [*deciles, whole], strict=True)
+    ]
+    header = ["Decile", "Rows", "Predicted", "Actual", "95% interval"]
+    return [
+        Heading("Do the totals add up?"),
+        f"The predictions for the hold-out sum to {number(whole.predicted)}, and the actual "
+        f"values to {number(whole.actual.value)}: a gap that is "
+        f"{'within' if within[-1] else 'beyond'} chance. It is within chance in "
+        f"{within[:-1].sum()} of the {len(deciles)} deciles.",
+        Chart("Totals by decile", f"decile of the predicted {ranked}", f"total {name}", marks),
+        Details("The totals in figures", [Table(header, rows, [len(deciles)], range(1, 5))]),
     ]
 
 

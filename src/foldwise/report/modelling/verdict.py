@@ -1,4 +1,4 @@
-"""Section 1: the verdict, the scores behind it, and what to do next."""
+"""The first section: the verdict, the scores behind it, and what to do next."""
 
 from foldwise.core.metrics import METRICS, Metric
 from foldwise.core.wording import number
@@ -6,6 +6,8 @@ from foldwise.report.blocks import (
     Block,
     Bullets,
     Callout,
+    Code,
+    Figures,
     Heading,
     Note,
     Section,
@@ -17,45 +19,53 @@ from foldwise.report.blocks import (
 from foldwise.report.charts.marks import Bars
 from foldwise.report.modelling.common import capitalised, direction, span
 from foldwise.result import Modelled, Promotion
-from foldwise.steps.evaluation.results import Evaluation, Rival
+from foldwise.steps.evaluation.results import (
+    Comparison,
+    Costs,
+    Estimate,
+    Evaluation,
+    RequirementCheck,
+    Rival,
+)
+
+OURS = "this model"
 
 
 def verdict_section(modelled: Modelled, promotion: Promotion) -> Section:
     evaluation, training = modelled.evaluation, modelled.dataset.training
     if evaluation.verdict == "go":
-        verdict = Callout("Go: the model met every condition", evaluation.reasons, "good")
+        title = "Go: the model met every condition"
+        verdict = Callout(title, evaluation.reasons, "good", evaluation.summary)
     else:
-        verdict = Callout("No-go: do not put this model into service", evaluation.reasons, "bad")
+        title = "No-go: do not put this model into service"
+        verdict = Callout(title, evaluation.reasons, "bad", evaluation.summary)
     blocks: list[Block] = [
         verdict,
         Tiles(_headlines(modelled, promotion)),
-        _comparison(evaluation, training.metric),
+        Heading("Whom the score is for"),
+        *_uses(modelled, promotion),
+        Heading("What to do next"),
+        Bullets(_next_steps(modelled, promotion)),
     ]
-    if modelled.refitted is not None:
-        blocks.append(
-            "Every score and plot here is that of the evaluated model, which never saw the "
-            "hold-out. The shipped model is the same recipe, fitted again on all the rows."
-        )
-    blocks += [Heading("What to do next"), Bullets(_next_steps(modelled, promotion))]
-    if training.options.require:
-        blocks += [Heading("Requirements"), _requirements(modelled)]
-    if modelled.model.decision.threshold is not None:
-        blocks.append(" ".join(modelled.model.decision.summary))
-    blocks += [Heading("All scores on the hold-out"), _scores(evaluation, training.metric)]
+    if promotion.command:
+        blocks += ["To make this model the champion all the same:", Code(promotion.command)]
+    if evaluation.requirements:
+        blocks += [Heading("Requirements"), *_requirements(evaluation.requirements)]
+    if evaluation.costs:
+        blocks += [Heading("Costs"), *_costs(evaluation.costs, modelled)]
+    scores: list[Block] = [_scores(evaluation, training.metric)]
     if training.target.task == "multiclass":
-        blocks.append(Note("But for log loss and accuracy, each is the mean over the classes."))
-    return Section("Verdict", blocks)
+        scores.append(Note("But for log loss and accuracy, each is the mean over the classes."))
+    return Section("Verdict", [*blocks, Heading("All scores on the hold-out"), *scores])
 
 
 def _headlines(modelled: Modelled, promotion: Promotion) -> list[Tile]:
     evaluation, training = modelled.evaluation, modelled.dataset.training
     metric = training.metric
-    score = evaluation.scores[metric.name]
-    guess = "the class shares" if training.target.classes else "the mean"
-    baseline = evaluation.baseline.scores[metric.name].value
+    score, baseline = (side.scores[metric.name] for side in (evaluation, evaluation.baseline))
     tiles = [
         Tile(f"This model's {metric.title}", score.value, f"95%: {span(score)}"),
-        Tile("Baseline", baseline, f"guessing {guess}"),
+        Tile("Baseline", baseline.value, f"the {evaluation.baseline_name}"),
     ]
     if evaluation.rule is not None:
         by_rule = evaluation.rule.scores[metric.name].value
@@ -70,63 +80,118 @@ def _headlines(modelled: Modelled, promotion: Promotion) -> list[Tile]:
     if promotion.version is None:
         return [*tiles, Tile("Registry", "Not registered", "only a go is registered")]
     role = "Champion" if promotion.promoted else "Not promoted"
-    return [*tiles, Tile("Registry", role, f"registered as version {promotion.version}")]
+    return [*tiles, Tile("Registry", role, f"version {promotion.version}")]
 
 
-def _next_steps(modelled: Modelled, promotion: Promotion) -> list[str]:
-    steps = list(modelled.evaluation.advice)
-    if warnings := sum(finding.severity == "warning" for finding in modelled.findings):
-        steps.append(f"Read the {'warning' if warnings == 1 else 'warnings'} in section 2.")
-    if modelled.evaluation.verdict != "go":
-        return steps
-    if promotion.promoted:
-        use = f"Use it by its name, {modelled.dataset.problem.model_name}, as in section 6."
-    else:
-        use = "Stay with the champion, or overrule this with foldwise promote."
-    return [
-        *steps,
-        "Check that you can live with its errors (section 4), and that what drives it makes "
-        "sense (section 5).",
-        f"{promotion.reason} {use}",
+def _uses(modelled: Modelled, promotion: Promotion) -> list[Block]:
+    evaluation, training = modelled.evaluation, modelled.dataset.training
+    split, metric = training.splitter.split, training.metric
+    blocks: list[Block] = [
+        f"The score is for {split.audience}. It is measured on a hold-out that the model never "
+        f"saw: {split.holdout}. {split.reason}"
     ]
+    figures = [_comparison(evaluation, _rivals(evaluation), metric, "On the hold-out.")]
+    if other := evaluation.other_use:
+        blocks.append(
+            f"The data leaves open a second use, on {other.audience}, and a go needs both. "
+            f"{other.question}"
+        )
+        note = "By cross-validation of the leading family."
+        figures.append(_comparison(other, other.rivals, metric, note))
+    blocks.append(Figures(figures, columns=len(figures)))
+    if modelled.refitted is not None:
+        blocks.append(
+            "Every score here is that of the evaluated model. The shipped model is the same "
+            "recipe, fitted again on all the rows."
+        )
+    if promotion.holdout_looks == 1:
+        blocks.append(Note("This is the first run to be scored on this hold-out."))
+    elif promotion.holdout_looks:
+        blocks.append(worn_holdout(promotion.holdout_looks))
+    return blocks
 
 
-def _rivals(evaluation: Evaluation) -> dict[str, Rival]:
-    rule = {} if evaluation.rule is None else {"your rule": evaluation.rule}
-    return rule | {"baseline": evaluation.baseline}
-
-
-def _comparison(evaluation: Evaluation, metric: Metric) -> Bars:
-    rivals = _rivals(evaluation)
-    scores = [evaluation.scores[metric.name], *(r.scores[metric.name] for r in rivals.values())]
-    values, lows, highs = zip(*((s.value, s.low, s.high) for s in scores), strict=True)
-    return Bars(
-        f"Hold-out {direction(metric)}, with 95% intervals",
-        ["this model", *rivals],
-        values,
-        low=lows,
-        high=highs,
-        marked=[0],
+def worn_holdout(looks: int) -> str:
+    return (
+        f"{looks:,} runs have now been scored on this hold-out, and the best of many scores "
+        "flatters. To choose among runs without it, use foldwise compare."
     )
 
 
-def _requirements(modelled: Modelled) -> Table:
+def _next_steps(modelled: Modelled, promotion: Promotion) -> list[str]:
+    steps, name = list(modelled.evaluation.advice), modelled.dataset.problem.model_name
+    if warnings := sum(finding.severity == "warning" for finding in modelled.findings):
+        steps.append(f"Read the {'warning' if warnings == 1 else 'warnings'} under Data.")
+    if any(finding.code == "fairness_gap" for finding in modelled.findings):
+        steps.append("Some groups fare differently: see Fairness.")
+    if modelled.evaluation.verdict != "go":
+        return [*steps, *filter(None, [promotion.headline])]
+    if modelled.dataset.history:
+        steps.append("Check under Forecast that the next steps look sensible.")
+    else:
+        steps.append(
+            "Check that you can live with its errors, and that what drives it makes sense."
+        )
+    use = f"Use it by its name, {name}: the commands are in the last section."
+    outcome = [promotion.headline, promotion.reason, use if promotion.promoted else ""]
+    return [*steps, " ".join(filter(None, outcome))]
+
+
+def _rivals(evaluation: Evaluation) -> dict[str, Rival]:
+    return ({} if evaluation.rule is None else {"your rule": evaluation.rule}) | evaluation.rivals
+
+
+def _comparison(use: Comparison, rivals: dict[str, Rival], metric: Metric, note: str) -> Bars:
+    theirs = {name: rival.scores[metric.name] for name, rival in rivals.items()}
+    strongest_first = sorted(theirs.items(), key=lambda pair: metric.loss(pair[1].value))
+    scores = {OURS: use.scores[metric.name], **dict(strongest_first)}
+    return _intervals(f"On {use.audience}", scores, direction(metric), note)
+
+
+def _intervals(title: str, estimates: dict[str, Estimate], label: str, note: str) -> Bars:
+    values, lows, highs = zip(*((e.value, e.low, e.high) for e in estimates.values()), strict=True)
+    note += " Each line is a 95% interval."
+    return Bars(title, list(estimates), values, label, low=lows, high=highs, marked=[0], note=note)
+
+
+def _requirements(checks: list[RequirementCheck]) -> list[Block]:
     rows = [
         [
             check.text,
-            Tag("met", "good") if check.met else Tag("missed", "bad"),
+            Tag("met", "good")
+            if check.met
+            else Tag("contradicted" if check.is_assured else "missed", "bad"),
+            check.cv,
             check.assured,
             check.holdout.value,
             span(check.holdout),
         ]
-        for check in modelled.evaluation.requirements
+        for check in checks
     ]
-    header = ["Requirement", "Outcome", "95% bound in CV", "Hold-out", "95% interval"]
-    return Table(header, rows, right=[2, 3, 4])
+    header = ["Requirement", "Outcome", "CV", "Assured", "Hold-out", "95% interval"]
+    explanation = (
+        "A requirement is met where cross-validation (CV) assures it, by a one-sided 95% bound, "
+        "and the hold-out does not clearly contradict it."
+    )
+    return [Table(header, rows, right=range(2, 6)), Note(explanation)]
+
+
+def _costs(costs: Costs, modelled: Modelled) -> list[Block]:
+    options = modelled.dataset.training.options
+    return [
+        f"A false alarm costs {number(options.cost_fp)}, and a miss {number(options.cost_fn)}.",
+        _intervals(
+            "The cost of the errors",
+            {OURS: costs.model, **costs.alternatives},
+            "mean cost of a row (lower is better)",
+            "On the hold-out.",
+        ),
+    ]
 
 
 def _scores(evaluation: Evaluation, chosen: Metric) -> Table:
-    rivals = _rivals(evaluation)
+    rule = {} if evaluation.rule is None else {"Your rule": evaluation.rule}
+    rivals = rule | {capitalised(evaluation.baseline_name): evaluation.baseline}
     rows = [
         [
             capitalised(METRICS[name].title),
@@ -137,6 +202,6 @@ def _scores(evaluation: Evaluation, chosen: Metric) -> Table:
         ]
         for name, score in evaluation.scores.items()
     ]
-    header = ["Metric", "What it says", "Model", "95% interval", *map(capitalised, rivals)]
+    header = ["Metric", "What it says", "Model", "95% interval", *rivals]
     marked = [list(evaluation.scores).index(chosen.name)]
     return Table(header, rows, marked, right=range(2, len(header)))
