@@ -31,6 +31,8 @@ def finding(table, code):
         (["USD 12.50", "USD 3"], [12.5, 3]),
         (["18:30", "6:15:00", "1:30 PM"], [18.5, 6.25, 13.5]),
         (["2 days 02:30:00", "-1 days +23:00:00", "1 day, 0:15:00"], [50.5, -1, 24.25]),
+        (["1:02:30:00", "2d 00:15:00", "+01 06:00:00.000"], [26.5, 48.25, 30]),
+        (["30:00.000", "7:30.000"], [0.5, 0.125]),
         (["1.234", "12.500"], [1.234, 12.5]),
     ],
 )
@@ -46,10 +48,43 @@ def test_numbers(column, cells, values):
         *("2021年3月24日", "令和3年3月24日", "２０２１／０３／２４", "3/24/2021 12:00 AM"),
         *("20210324:0000", "2021-03-24-00:00:00", "20210324T090000+0900", "20210324_000000"),
         *("2021-03-24T09:00:00+09:00", "2021-03-23 19:00 -0500", "2021-03-24T00:00:00.000Z"),
+        *("2021_03_24", "2021년 3월 24일", "2021. 3. 24.", "24. 03. 2021", "24. März 2021"),
+        *("24 de marzo de 2021", "00:00 24/03/2021", "2021/3/24 上午 12:00:00"),
     ],
 )
 def test_dates(column, cell):
     assert column([cell, "", cell]).typed["x"].dropna().tolist() == [pd.Timestamp("2021-03-24")] * 2
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *("%Y%m%d-%H%M", "%Y-%m-%d_%H-%M-%S", "%Y:%m:%d %H:%M:%S", "%Y-%m-%dT%H", "%d.%m.%Y %H.%M"),
+        *("%m/%d/%Y %I %p", "%d/%m/%Y %Hh%M", "%a %b %d %H:%M:%S +0000 %Y", "%c"),
+        "%Y-%m-%d %H:%M:%S +0000 UTC",
+    ],
+)
+def test_times_as_programs_write_them(column, spelling):
+    times = pd.date_range("2021-03-02", periods=30, freq="29h")
+    assert column(times.strftime(spelling)).typed["x"].tolist() == times.tolist()
+
+
+@pytest.mark.parametrize("zone", ["EST", "CEST", "GMT+9"])
+def test_a_zone_in_letters(column, zone):
+    ahead = {"EST": -5, "CEST": 2, "GMT+9": 9}[zone]
+    assert column([f"2021-03-24 12:00 {zone}"] * 2).typed["x"][2].hour == 12 - ahead
+
+
+@pytest.mark.parametrize(
+    "cell", ["2019Q2", "2019-Q2", "Q2 2019", "2019M04", "2019-W14", "2019 W14", "2019 Q2", "201904"]
+)
+def test_a_period_is_its_first_day(column, cell):
+    assert column([cell] * 3, "period").typed["period"][2] == pd.Timestamp("2019-04-01")
+
+
+@pytest.mark.parametrize("code", ["20210324-00{:02}", "RM1{:02}"])
+def test_codes_are_no_times_and_no_money(column, code):
+    assert column(map(code.format, range(1, 40))).columns["x"].type == "identifier"
 
 
 @pytest.mark.parametrize(
@@ -162,6 +197,10 @@ def test_money_that_is_named_by_a_date_is_money(column, name):
         (["{}万円", "{}円"], [1e4, 1]),
         (["{} kg", "{} kg", "{} g"], [1, 1, 1e-3]),
         (["{} days", "{} hours"], [24, 1]),
+        (["${} Million", "${} B", "${}T"], [1e6, 1e9, 1e12]),
+        (["₹{} Lac", "₹{} Cr"], [1e5, 1e7]),
+        (["{}万元", "{}亿元"], [1e4, 1e8]),
+        (["{}", "{}*", "{}[2]", "{} p"], [1, 1, 1, 1]),
     ],
 )
 def test_multiples_and_units_are_converted_where_certain(column, spellings, factors):
@@ -178,6 +217,8 @@ def test_multiples_and_units_are_converted_where_certain(column, spellings, fact
         ("USD {}", "EUR {}", "$, €"),
         ("{} kg", "{}00", "kg, plain numbers"),
         ("{} kg", "{} km", "kg, km"),
+        ("{} CZK", "{} HUF", "CZK, HUF"),
+        ("{} kmpl", "{} km/kg", "kmpl, km/kg"),
         ("{}%", "0.45", "%, plain fractions"),
     ],
 )
@@ -200,7 +241,10 @@ def test_codes_with_a_letter_are_no_multiples(column):
     assert column(seats * 3).columns["x"].type == "category"
 
 
-@pytest.mark.parametrize("markers", [["-999"], ["-99.9"], ["-200"] * 4, ["-998", "-999.0"]])
+@pytest.mark.parametrize(
+    "markers",
+    [["-999"], ["-99.9"], ["-200"] * 4, ["-998", "-999.0"], ["-32768"] * 3, ["-9", "-8"] * 3],
+)
 def test_a_negative_marker_is_missing_until_an_option_says_otherwise(column, markers):
     table = column(NUMBERS + markers)
     assert table.typed["x"].dropna().tolist() == list(map(float, NUMBERS))
@@ -213,6 +257,11 @@ def test_a_marker_that_the_table_uses_counts_below_other_negatives(read):
     rows = [f"{n},{float(n) - 9:.1f},{float(n) * 10 - 300:.0f}" for n in NUMBERS]
     table = read("\n".join(["a,b,c", *rows, *["-200,-200,-200"] * 3]))
     assert table.typed.isna().sum().tolist() == [3, 3, 0]
+
+
+def test_an_unmistakable_marker_counts_far_below_other_negatives(column):
+    assert column([*NUMBERS, -12.5, *[-999] * 3]).typed["x"].min() == -12.5
+    assert column([*NUMBERS, -800, 1500, *[-999] * 3]).typed["x"].min() == -999
 
 
 @pytest.mark.parametrize("negatives", [["-200"], ["-999", "-3.5"], ["-37"] * 5])

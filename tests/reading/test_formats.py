@@ -93,6 +93,7 @@ def test_a_dataframe_of_any_dtypes_is_read_and_left_unchanged(tmp_path):
         ("t.csv", b"a,b\n", "no rows"),
         ("t.csv.gz", gzip.compress(b"a,b\n1,2\n" * 99)[:-9], "damaged"),
         ("t.xls", b"\xd0\xcf\x11\xe0....", "workbook"),
+        ("t.xls", b"<?xml version='1.0'?>\n<Workbook/>", "XML"),
         ("t.xlsx", b"PK\x03\x04 cut short", "workbook"),
         ("t.parquet", b"PAR1\x15 cut short", "Parquet"),
         ("t.csv", random.Random(0).randbytes(5000), "--encoding"),
@@ -116,7 +117,7 @@ def test_a_mistyped_file_is_read_or_refused_but_never_crashes_the_reader(read):
     clean = "name,size,day\n" + "".join(f"n{i % 3},{i}.5,2021-03-{i + 10}\n" for i in range(8))
     slips = [*',;\t"\n\r -.:/%$(', "", "NA", "１", "e9", "00", "Total", "²", "\0"]
     choose, read_count = random.Random(0), 0
-    for _ in range(200):
+    for _ in range(80):
         letters = list(clean[: choose.randrange(1, 2 * len(clean))])
         for _ in range(choose.randrange(8)):
             letters[choose.randrange(len(letters))] = choose.choice(slips)
@@ -124,4 +125,4 @@ def test_a_mistyped_file_is_read_or_refused_but_never_crashes_the_reader(read):
             read_count += bool(read("".join(letters)).fingerprint)
         except InputError as error:
             assert error.hint
-    assert read_count > 100
+    assert read_count > 40

@@ -63,6 +63,14 @@ SAME_TABLE = {
         ["skipped_rows"],
     ),
     "padded legend": (f"{CLEAN},,\nsize,square metres,\nprice,in dollars,\n", ["skipped_rows"]),
+    "legend without a gap": (f"{CLEAN}Legend:,,\nOslo,the capital,\n", ["skipped_rows"]),
+    "legend of codes": (f"{CLEAN},,\nCode,Meaning,\n1,small,\n2,large,\n", ["skipped_rows"]),
+    "long legend": (f"{CLEAN}\n" + "A further note\n" * 130, ["skipped_rows"]),
+    "note under a number": (f"{CLEAN},,\n,,Source: the bureau\n", ["skipped_rows"]),
+    "commented names": ("# made, at noon\n#\n# " + CLEAN.replace(",", " "), []),
+    "each row quoted as one cell": ("".join(f'"{row}"\n' for row in [HEADER, *ROWS]), []),
+    "names made up by Spark": (f"_c0,_c1,_c2\n{CLEAN}", ["skipped_rows"]),
+    "a total in Polish": (f"{CLEAN}Razem,1,2\n", ["totals_row"]),
     "made-up names": (f"Column1,Column2,Column3\nStatement,,\n{CLEAN}", ["skipped_rows"]),
     "invisible characters": (CLEAN.replace("5,", "5\u200b,").replace("ty", "ty\u200e"), []),
     "a total in Chinese": (f"{CLEAN}\n人民币合计,,123\n", ["totals_row"]),
@@ -238,6 +246,40 @@ def test_three_rows_of_names(read):
     rows = "Nr,A,,,,B,\n,first,,second,,first,\n,now,before,now,before,now,before\n"
     table = read(rows + "".join(f"{at},5,{at % 3},4,3,2,1\n" for at in range(9)))
     assert list(table.columns)[::2] == ["Nr", "A first before", "A second before", "B first before"]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [",Men,,Women,\ncity,2019,2020,2019,2020", "city,Men,Men,Women,Women\n,2019,2020,2019,2020"],
+)
+def test_years_under_the_names_are_names(read, header):
+    table = read(header + "".join(f"\n{row},{at},{at % 7}" for at, row in enumerate(ROWS)))
+    assert list(table.columns) == ["city", "Men 2019", "Men 2020", "Women 2019", "Women 2020"]
+    assert len(table.raw) == len(ROWS)
+
+
+def test_a_row_of_years_among_years_is_a_row(read):
+    rows = "".join(f"\n{1950 + at},{1990 + at % 7},{2000 + at % 3}" for at in range(20))
+    assert len(read("year,year,year" + rows).raw) == 20
+
+
+def test_made_up_names_above_a_table_of_words(read):
+    table = read("Column1,Column2\nkind,state\n" + "in,open\nout,done\n" * 5)
+    assert list(table.columns) == ["kind", "state"]
+    assert len(read("Column1,Column2\n" + "in,open\nout,done\n" * 5).raw) == 10
+
+
+@pytest.mark.parametrize(
+    "header", ["From,2023-01-05\nTo,2023-02-05\nday,close", "day,close\nTicker,ABC\nDate,"]
+)
+def test_iso_dates_tell_the_rows_from_the_header(read, header):
+    body = "".join(f"\n2023-01-{day},{day * 7 % 11}.5" for day in range(10, 30))
+    assert read(header + body).fingerprint == read("day,close" + body).fingerprint
+
+
+@pytest.mark.parametrize("days", ["1/22/20,1/23/20", "2020-01-22,2020-01-23"])
+def test_dates_above_numbers_are_names(read, days):
+    assert list(read(f"city,{days}\n{BODY}").columns) == ["city", *days.split(",")]
 
 
 def test_bands_are_names_under_a_row_of_years(read):

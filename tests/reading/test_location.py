@@ -42,6 +42,19 @@ def test_options_take_every_kind_and_serialise_no_secret():
         Options(data=3)
 
 
+@pytest.mark.parametrize(
+    "url",
+    [
+        *("mysql://ann:hun?ter2@host/shop", "postgresql://host/shop?password=hunter2"),
+        *("db2+ibm_db://host/shop;UID=ann;PWD=hunter2", "https://host/a.csv?sig=hunter2&to=a@b"),
+    ],
+)
+def test_a_secret_may_stand_anywhere_in_a_url(url):
+    place = locate(url)
+    assert place.secret == url and "host/" in str(place)
+    assert "ter2" not in str(place) + place.name + place.hiding(f"no luck with {url}")
+
+
 def test_only_a_database_inherits_the_table():
     options, database = ReadOptions(table="orders"), locate("postgresql://host/shop")
     assert options.for_other_file(database).table == "orders"

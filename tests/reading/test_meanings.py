@@ -1,6 +1,5 @@
 """New cells mean what the training cells meant, or are refused by name, on every path."""
 
-import io
 import json
 import random
 from dataclasses import asdict, fields, replace
@@ -20,6 +19,7 @@ HOURS = pd.date_range("2021-03-01", periods=37, freq="23h")
 TRAINED = {
     "German": [f"{value:.2f}".replace(".", ",") for value in SMALL],
     "German thousands": [f"{value:,.1f}".translate({44: 46, 46: 44}) for value in LARGE],
+    "German wide": ["0,5", "2,25", "1.234,5", "9.000,0"],
     "plain": [f"{value:.0f}" for value in LARGE],
     "wide": [f"{value:.2f}" for value in [*SMALL, *LARGE]],
     "rates": [f"{value / 10:.3f}" for value in SMALL],
@@ -41,6 +41,7 @@ CASES = [
     ("German", [2.125], [2.125]),
     ("German thousands", ["2.125"], [2125]),
     ("German thousands", ["2.125", "3.5"], [2.125, 3.5]),
+    ("German wide", ["2.125"], REFUSED),
     ("plain", ["12,500"], [12_500]),
     ("plain", ["31.6k", "$1.2M", "-999"], [31_600, 1_200_000, np.nan]),
     ("plain", ["12 kg"], REFUSED),
@@ -52,6 +53,8 @@ CASES = [
     ("percent", [0.45], REFUSED),
     ("dollars", ["¥1,200"], REFUSED),
     ("dollars", ["EUR 1200"], REFUSED),
+    ("dollars", ["HK$1200"], REFUSED),
+    ("dollars", ["1200 zł"], REFUSED),
     ("dollars", ["USD 1200", "1200"], [1200, 1200]),
     ("euro codes", ["€5.5"], [5.5]),
     ("euro codes", ["$5.5"], REFUSED),
@@ -154,23 +157,43 @@ def test_any_spelling_is_read_rightly_on_every_path_or_on_none(tmp_path, seed):
     assert outcomes[0] or first is not second
 
 
-def percent_workbook(path, values):
+def formatted(path, values, *formats):
     book = openpyxl.Workbook()
     book.active.append(["x", "other"])
     for row, value in enumerate(values, 2):
         book.active.append([value, "a"])
-        book.active.cell(row, 1).number_format = "0.0%"
+        book.active.cell(row, 1).number_format = formats[row % len(formats)]
     book.save(path)
     return path
 
 
 def test_a_workbooks_percent_cells_are_percentages(tmp_path):
-    path = percent_workbook(tmp_path / "t.xlsx", [0.45, 0.07, 0.00125])
+    path = formatted(tmp_path / "t.xlsx", [0.45, 0.07, 0.00125], "0.0%")
     [batch] = read_batches(path, trained_on("percent"), {}, ReadOptions())
     assert batch.typed["x"].tolist() == [45, 7, 0.125]
     assert batch.raw["x"].tolist() == [0.45, 0.07, 0.00125]
     specs = stored_specs(read_table(path, ReadOptions()))[:1]
     assert typed_rows({"x": ["0.5%", 0.2]}, specs)["x"].tolist() == [0.005, 0.2]
+    with pytest.raises(UnclearCells, match="45% or 4500%"):
+        typed_rows({"x": [45]}, specs)
+
+
+def test_a_workbooks_currency_is_in_its_format(tmp_path):
+    dollars, yen = '"$"#,##0.0_);("$"#,##0.0)', "[$¥-411]#,##0"
+    path = formatted(tmp_path / "t.xlsx", SMALL, dollars)
+    [batch] = read_batches(path, trained_on("dollars"), {}, ReadOptions())
+    assert batch.typed["x"].tolist() == SMALL.tolist()
+    with pytest.raises(UnclearCells, match="in ¥"):
+        typed_rows({"x": ["¥5"]}, stored_specs(read_table(path, ReadOptions()))[:1])
+    with pytest.raises(InputError, match=r"Column 'x'.* in ¥"):
+        list(read_batches(formatted(path, SMALL, yen), trained_on("dollars"), {}, ReadOptions()))
+    [finding] = read_table(formatted(path, SMALL, dollars, yen), ReadOptions()).findings
+    assert (finding.code, finding.severity) == ("mixed_units", "blocker")
+
+
+def test_hours_past_a_day_in_a_clock_format(tmp_path):
+    path = formatted(tmp_path / "t.xlsx", [0.25, 1.5, 2], "h:mm")
+    assert read_table(path, ReadOptions()).typed["x"].tolist() == [6, 36, 48]
 
 
 def test_times_of_a_named_zone_follow_its_summer_time():
@@ -192,8 +215,9 @@ def test_a_spec_of_format_1_reads_as_it_did():
 
 
 @pytest.mark.filterwarnings("ignore:The default .*epoch")
-def test_pandas_own_json_comes_back():
+@pytest.mark.parametrize("orient", ["columns", "records"])
+def test_pandas_own_json_comes_back(saved, orient):
     frame = pd.DataFrame({"born": DAYS, "wait": pd.to_timedelta(SMALL, "h")})
-    table = read_table(frame, ReadOptions())
-    sent = pd.read_json(io.StringIO(frame.to_json(orient="records")), convert_dates=False)
-    pd.testing.assert_frame_equal(typed_rows(sent, stored_specs(table)), table.typed)
+    table, path = read_table(frame, ReadOptions()), saved(frame.to_json(orient=orient), "t.json")
+    [batch] = read_batches(path, stored_specs(table), {}, ReadOptions())
+    pd.testing.assert_frame_equal(batch.typed.reset_index(drop=True), table.typed)

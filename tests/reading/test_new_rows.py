@@ -5,7 +5,7 @@ import pytest
 
 from foldwise import InputError
 from foldwise.reading import ReadOptions, read_batches, read_like
-from foldwise.reading.sources import delimited
+from foldwise.reading.sources import delimited, grid
 
 TRAINING = """size;day;zip;colour;y
 1,5;24/03/2021;00501;Red;a
@@ -93,8 +93,8 @@ def test_batches_add_up_to_the_whole_and_the_last_has_the_findings(like, monkeyp
     rows = [f"{at},5;03/04/2021;501;Red" if at % 100 else "oops;;;Red" for at in range(1, 501)]
     content = "\n".join(["size;day;zip;colour", *rows, "Total;;9;"])
     whole = like(content)
-    monkeypatch.setattr(delimited, "HEAD_CHARACTERS", 500)
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 2000)
+    monkeypatch.setattr(grid, "FOOTER_ROWS", 50)
     *earlier, last = batches = list(like(content, read_batches))
     assert len(earlier) > 2 and not any(batch.findings for batch in earlier)
     pd.testing.assert_frame_equal(pd.concat(batch.typed for batch in batches), whole.typed)

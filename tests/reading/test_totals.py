@@ -40,14 +40,25 @@ def with_totals(table, label="{} Total", how="sum", regions=0):
     ids=str,
 )
 @pytest.mark.parametrize("columns", [["qty", "sales"], ["qty"], ["sales"]], ids=str)
-@pytest.mark.parametrize("seed", range(2))
-def test_subtotals_are_left_out(read, layout, columns, seed):
-    clean = sales(seed)[["store", *columns]]
+def test_subtotals_are_left_out(read, layout, columns):
+    clean = sales(len(columns))[["store", *columns]]
     text = with_totals(clean, **layout).to_csv(index=False)
     table = read(text)
     assert table.fingerprint == read(clean.to_csv(index=False)).fingerprint
     assert {finding.code for finding in table.findings} == {"totals_row"}
     assert len(read(text, keep_totals=True).raw) == text.count("\n") - 1
+
+
+@pytest.mark.parametrize("label", ["{}", "{} Total"])
+def test_subtotals_above_their_blocks_are_left_out(label):
+    clean = sales()
+    table = read_table(with_totals(clean, label)[::-1], ReadOptions())
+    assert table.typed["sales"].tolist() == clean["sales"][::-1].tolist()
+
+
+def test_labelled_subtotals_may_miss_the_sum_of_rounded_parts():
+    clean = sales().eval("sales = sales / 10")[["store", "sales"]]
+    assert len(read_table(with_totals(clean).round(), ReadOptions()).raw) == len(clean)
 
 
 def test_a_test_file_loses_its_subtotals_too():

@@ -9,7 +9,7 @@ from foldwise.core.credentials import HIDDEN, redacted
 # The user part ends at the last @ before the query, since a password may hold / and @ unescaped.
 _URL = re.compile(
     r"(?P<scheme>[a-z][\w+.:-]+)://(?P<user>(?:[^/?]*|[^/:?]*:(?!\d+[/?])[^@]*[^?]*)@)?"
-    r"(?P<place>[^?]*)(?P<query>\?.*)?",
+    r"(?P<place>(?:(?!;\w+=)[^?])*)(?P<query>[?;].*)?",
     re.IGNORECASE | re.DOTALL,
 )
 _LOCAL = re.compile(r"(?:sqlite(?:\+pysqlite)?:///(?=[^?]+$)|file://(?=/))", re.IGNORECASE)
@@ -58,7 +58,7 @@ class Url:
     def hiding(self, message: object) -> str:
         """A library's message, without any of this address's secrets."""
         user, query = self._parts["user"].removesuffix("@"), self._parts["query"][1:]
-        values = [pair.partition("=")[2] for pair in query.split("&")]
+        values = [pair.partition("=")[2] for pair in re.split("[&;]", query)]
         secrets = {query, user.split(":", 1)[-1], *(v for v in values if len(v) > 5)} - {""}
         text = str(message).replace(self.secret, str(self))
         for secret in sorted({*secrets, *map(unquote, secrets)}, key=len, reverse=True):

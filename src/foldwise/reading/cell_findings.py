@@ -111,7 +111,7 @@ def counted_dates(profile: Profile) -> list[Finding]:
 
 def left_out_totals(numbers: Iterable[int]) -> Finding:
     message = (
-        f"Rows that hold the totals of the rows above them are left out: {listed(numbers, 5)}. "
+        f"Rows that hold the totals of other rows are left out: {listed(numbers, 5)}. "
         "To keep them, add --keep-totals."
     )
     return Finding("totals_row", "warning", message)

@@ -12,6 +12,7 @@ from foldwise.core.arrays import Array
 from foldwise.reading.identifiers import is_named_as_id, name_words
 from foldwise.reading.labels import label_spec
 from foldwise.reading.profile import Profile
+from foldwise.reading.scales import words_beside
 from foldwise.runtime.cell_text import TEXT, fold, label_key
 from foldwise.runtime.cells import ColumnSpec, ColumnType
 from foldwise.runtime.dates import is_date
@@ -24,20 +25,33 @@ from foldwise.runtime.numerals import (
     duration_parts,
     read_numbers,
 )
-from foldwise.runtime.units import UNITS, split_unit, without_units
+from foldwise.runtime.units import CURRENCIES, UNITS, split_unit, without_units
 
 # A unit follows the number, set off by a space unless it is a well-known one.
 _UNIT = re.compile(
     r"\d(?: ([^\W\d][^\s,]{0,11})|(°[CF]?|[kmc]?[gml]|kWh?|[人個歳件回年日]))$"
     r"|^([A-Z]{3} |[A-Z]{1,2}\$)"
 )
-_CURRENCY_CODES = {"USD", "EUR", "GBP", "JPY", "CNY", "CHF", "CAD", "AUD", "INR", "BRL", "SEK"}
+# Such as RM101, though RM is also a currency.
+_CODE = re.compile(r"(?!USD|EUR|GBP|JPY)[A-Za-z]+\d+")
 _DATE_WORDS = {"date", "datetime", "timestamp", "datum", "dob", "日付", "年月日"}
+_MONTH_WORDS = {"month", "yearmonth", "yyyymm", "ym", "period", "年月"}
 _TIME_WORDS = {"time", "ts", "epoch", "at", "created", "updated"}
 # In sales_to_date or price_at_time, the words before one of these say what the column holds.
 _LINKING_WORDS = {"to", "at", "on", "of", "as", "by", "per", "since", "until", "till", "before"}
 _PERIOD_WORDS = {"valid", "effective", "active", "from", "period", "up", "covered", "employed"}
-_AMOUNTS = {"amount", "balance", "cost", "count", "income", "price", "revenue", "sales", "total"}
+_AMOUNTS = {
+    "amount",
+    "balance",
+    "cost",
+    "count",
+    "income",
+    "price",
+    "revenue",
+    "salary",
+    "sales",
+    "total",
+}
 STAMP_YEARS: list[float] = [1900, 2100]
 FEW_VALUES = 10
 
@@ -55,8 +69,9 @@ def infer_spec(profile: Profile, spec: ColumnSpec, forced: ColumnType | None) ->
             return replace(spec, type="number", clock=True, converts=True)
         unit = _unit(profile.sample) or _commonest_unit(profile.sample)
         return replace(spec, type="number", unit=unit, converts=True)
-    if forced == "datetime" and profile.plain is not None and _are_stamps(profile.plain):
-        return replace(spec, type=forced, span=STAMP_YEARS)
+    if forced == "datetime" and (plain := profile.plain) is not None:
+        is_stamps = _are_stamps(plain) or _are_stamps(100 * plain + 1)
+        return replace(spec, type=forced, span=STAMP_YEARS if is_stamps else None)
     return replace(spec, type=forced)
 
 
@@ -79,7 +94,7 @@ def _valued_spec(profile: Profile, spec: ColumnSpec) -> ColumnSpec | None:
     counts = Counter(profile.sample)
     if sum(count for cell, count in counts.items() if re.search(r"\d", cell)) < counts.total() / 2:
         return None
-    if _mostly_pass(counts, is_date):
+    if _mostly_pass(counts, is_date) and not _are_counted_within_days(profile):
         return replace(spec, type="datetime")
     if _is_clock(profile):
         return replace(number, clock=True)
@@ -93,7 +108,7 @@ def _written_number_spec(
     text = pa.array(list(cells), TEXT)
     # Beside 12A and 12C, 12K is a code too. So is 12B, where no K or M shows that it counts.
     letters = {cell[-1] for cell in cells if re.fullmatch(r"\d+[A-Z]", cell)}
-    converts = letters <= set("KMB") and letters != {"B"}
+    converts = letters <= set("KMBT") and not (letters and letters <= set("BT"))
     for unit in dict.fromkeys(["", _unit(profile.sample)]):
         numbers = read_numbers(text, ".", unit)
         read = ~np.isnan(numbers)
@@ -101,14 +116,16 @@ def _written_number_spec(
         if is_mostly_read and not _holds_codes(profile, numbers[read]):
             return replace(number, unit=unit, converts=converts or bool(unit))
     # A few values with different units, such as sizes of a pack, serve well as a category.
-    if not converts or len(cells) <= FEW_VALUES:
+    if not converts or len(cells) <= FEW_VALUES or all(map(_CODE.fullmatch, cells)):
         return None
     stripped = without_units(bare(text))
     read = ~np.isnan(read_numbers(stripped))
-    is_read = np.average(read, weights=list(cells.values())) >= 0.95
+    is_read = np.average(read, weights=list(cells.values())) > 0.7 and _mostly(cells, read.tolist())
     if is_read and not stripped.equals(bare(text)) and not profile.count(r"^0\d"):
         return replace(number, unit=_commonest_unit(profile.sample))
-    return None
+    # Units that nothing converts, such as kmpl and km/kg, are for the user to settle.
+    words = words_beside(profile)
+    return replace(number, unit=words[0]) if words[1:] else None
 
 
 def _mostly_pass(cells: Counter[str], test: Callable[[str], bool]) -> bool:
@@ -161,6 +178,8 @@ def _counted_dates(profile: Profile, spec: ColumnSpec, numbers: Array) -> Column
         return None
     words = _naming_words(profile.name)
     dated, timed = bool(words & _DATE_WORDS), bool(words & _TIME_WORDS)
+    if high < 1e6 and (dated or words & _MONTH_WORDS) and _are_stamps(100 * numbers + 1):
+        return replace(spec, type="datetime", span=STAMP_YEARS)
     if _are_stamps(numbers) and (dated or len(np.unique(numbers[:10_000])) >= FEW_VALUES):
         # Ten digits and more may be the numbers of orders, counted through a day.
         is_clear = high < 1e8 or dated or timed or not is_named_as_id(profile.name)
@@ -168,6 +187,12 @@ def _counted_dates(profile: Profile, spec: ColumnSpec, numbers: Array) -> Column
     is_unix = any(low >= 5e8 * scale and high < 4e9 * scale for scale in (1, 1000))
     is_dates = (dated and high < 60_000) or (is_unix and (dated or timed))
     return replace(spec, type="datetime") if is_dates else None
+
+
+def _are_counted_within_days(profile: Profile) -> bool:
+    """Whether the last digits of cells such as 20210304-0012 count orders, and are no time."""
+    ends = [cell[-4:] for cell in profile.sample if re.fullmatch(r"[\d-]{8,10}[-_]\d{4}", cell)]
+    return len(ends) == len(profile.sample) and (max(ends) < "0100" or is_named_as_id(profile.name))
 
 
 def _are_stamps(numbers: Array) -> bool:
@@ -187,7 +212,8 @@ def _naming_words(name: str) -> set[str]:
     links = [at for at, word in enumerate(words[:-1]) if at and word in _LINKING_WORDS]
     if links and not _PERIOD_WORDS.issuperset(words[: links[0]]):
         words = words[: links[0]]
-    return set() if words and words[-1] in _AMOUNTS else set(words)
+    is_amount = _AMOUNTS.intersection(words) and words[-1] not in _DATE_WORDS | _TIME_WORDS
+    return set() if is_amount else set(words)
 
 
 def _holds_truths(profile: Profile) -> bool:
@@ -236,7 +262,7 @@ def _unit(cells: list[str]) -> str:
     units = Counter(match[match.lastindex or 0] for match in map(_UNIT.search, cells) if match)
     unit, count = units.most_common(1)[0] if units else ("", 0)
     is_prefix = unit.endswith(" ")
-    if count < len(cells) / 2 or (is_prefix and unit.strip() not in _CURRENCY_CODES):
+    if count < len(cells) / 2 or (is_prefix and unit.strip() not in CURRENCIES):
         return ""
     # With two units, as in 3 days and 2 weeks, the numbers alone would be wrong.
     return unit.strip() if units.total() - count <= len(cells) / 50 else ""

@@ -41,10 +41,12 @@ def infer_columns(
     options: ReadOptions,
     target: str | None,
     delimiter: str | None,
-    percent_columns: set[str],
+    shown: dict[str, frozenset[str]],
 ) -> TypedColumns:
     declared = markers_by_column(options.missing, list(raw), strict=True)
-    profiles = {n: Profile(n, cells, declared[n], n == target) for n, cells in raw.items()}
+    profiles = {
+        n: Profile(n, cells, declared[n], n == target, shown[n]) for n, cells in raw.items()
+    }
     forced = {resolve(name, profiles): kind for name, kind in options.types.items()}
     cased = {resolve(name, profiles) for name in options.keep_case}
     namesakes = Counter(map(name_key, profiles))
@@ -56,7 +58,7 @@ def infer_columns(
             missing=declared[name],
             keep_case=name in cased,
             has_namesake=namesakes[name_key(name)] > 1,
-            fractions=name in percent_columns,
+            fractions="%" in profile.shown,
         )
         specs[name] = infer_spec(profile, given, forced.get(name))
     specs, findings = settle_conventions(specs, profiles, options, delimiter)

@@ -13,29 +13,51 @@ from foldwise.runtime.cell_text import cell_text
 
 # -99, -999.9, -998, -7777 and the like, which nothing but a marker would be.
 _UNMISTAKABLE = re.compile(r"-(?:99+(?:\.9+)?|9\.99+|99+[0-8]|77+7|88+8)")
+# Refused, not known, not asked.
+_SURVEY_CODES = {-9, -8, -7}
 MOST_MARKERS = 3
+# A value is far from the others if it lies this many times their range outside it.
+FAR = 5
 
 
 def negative_markers(columns: dict[str, Array]) -> dict[str, list[float]]:
     """The markers of each column that has no other negative value.
 
-    One that the table is known to use also counts far below a column's own negative values.
+    An unmistakable one, or one that the table is known to use, also counts far below a column's
+    own negative values.
     """
     negatives = {name: numbers[numbers < 0] for name, numbers in columns.items()}
     markers = {}
     for name, below in negatives.items():
-        if 0 < len(below) < np.isfinite(columns[name]).sum() - 1:
-            values = np.unique(below[: 100 * MOST_MARKERS]).tolist()
-            if len(values) <= MOST_MARKERS and (values := np.unique(below).tolist()):
-                is_round = _recurs(values[0], columns[name]) and _is_round(values[0])
-                if all(map(_is_unmistakable, values)) or (len(values) == 1 and is_round):
-                    markers[name] = values
+        is_some = 0 < len(below) < np.isfinite(columns[name]).sum() - 1
+        if is_some and len(np.unique(below[: 100 * MOST_MARKERS])) <= MOST_MARKERS:
+            values = np.unique(below).tolist()
+            if _are_markers(values, columns[name]):
+                markers[name] = values
     known = {value for values in markers.values() for value in values}
     for name, below in negatives.items():
-        is_open = name not in markers and len(below) and (lowest := below.min()) in known
-        if is_open and (_gap(lowest, columns[name]) > 1 or (below == lowest).all()):
-            markers[name] = [float(lowest)]
+        if name in markers or not len(below):
+            continue
+        lowest, numbers = float(below.min()), columns[name]
+        if lowest in known:
+            is_marker = _gap(lowest, numbers) > 1 or (below == lowest).all()
+        else:
+            is_marker = _is_unmistakable(lowest) and _recurs(lowest, numbers)
+            is_marker = is_marker and _gap(lowest, numbers) > FAR
+        if is_marker:
+            markers[name] = [lowest]
     return markers
+
+
+def _are_markers(values: list[float], numbers: Array) -> bool:
+    """Whether the only negative values of a column are all markers."""
+    if all(map(_is_unmistakable, values)):
+        return True
+    if not _recurs(lowest := values[0], numbers):
+        return False
+    if values[1:]:
+        return lowest == -9 and set(values) <= _SURVEY_CODES
+    return lowest == -9 or lowest % 100 == 0 or (lowest < -9 and _gap(lowest, numbers) > FAR)
 
 
 def marker_findings(markers: dict[str, list[float]]) -> list[Finding]:
@@ -82,10 +104,6 @@ def _by_value(markers: dict[str, list[float]]) -> list[tuple[str, list[str]]]:
 
 def _is_unmistakable(value: float) -> bool:
     return bool(_UNMISTAKABLE.fullmatch(str(cell_text(value))))
-
-
-def _is_round(value: float) -> bool:
-    return value == -9 or value % 100 == 0
 
 
 def _recurs(value: float, numbers: Array) -> bool:

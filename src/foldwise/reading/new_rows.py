@@ -1,6 +1,6 @@
 """Type new rows by stored decisions, and collect what the user should know about their cells."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -14,7 +14,7 @@ from foldwise.reading.cell_findings import LostCells
 from foldwise.reading.names import markers_by_column
 from foldwise.reading.options import ReadOptions
 from foldwise.runtime.cell_kinds import Cells
-from foldwise.runtime.cell_text import UnclearCells, cell_text
+from foldwise.runtime.cell_text import UnclearCells, cell_text, unclear_in
 from foldwise.runtime.cells import (
     ColumnSpec,
     MissingColumns,
@@ -24,6 +24,9 @@ from foldwise.runtime.cells import (
     typed_rows,
 )
 from foldwise.runtime.conventions import digits_of, read_both_ways
+from foldwise.runtime.meanings import refuse_other_signs
+
+Shown = Mapping[str, frozenset[str]]
 
 
 class NewRows:
@@ -38,16 +41,20 @@ class NewRows:
         self.lost = LostCells()
         self.respelled: dict[str, None] = {}
 
-    def typed(self, raw: Any, percent_columns: Container[str] = ()) -> pd.DataFrame:
-        """`percent_columns` hold a workbook's percent cells, in which 0.45 is shown as 45%."""
-        return pd.DataFrame(*self.typed_columns(raw, percent_columns), copy=False)
+    def typed(self, raw: Any, shown: Shown | None = None) -> pd.DataFrame:
+        """`shown` has the signs that a workbook shows a column's numbers with: 0.45 as 45%."""
+        return pd.DataFrame(*self.typed_columns(raw, shown), copy=False)
 
     def typed_columns(
-        self, raw: Any, percent_columns: Container[str] = ()
+        self, raw: Any, shown: Shown | None = None
     ) -> tuple[dict[str, Any], pd.Index]:
         cells, index = sorted_cells(raw, self.specs)
-        for spec in self.specs:
-            if spec.name in percent_columns and spec.sign is not None and not spec.fractions:
+        for spec in self.specs if shown else ():
+            signs = shown[spec.name] if shown and spec.sign is not None else frozenset()
+            if "%" not in signs:
+                with unclear_in(spec.name):
+                    refuse_other_signs(set(signs), spec.unit, spec.sign or "")
+            else:
                 cells[spec.name] = Cells([_as_shown(cell) for cell in cells[spec.name].given])
         adapted = adapted_specs(cells, self.specs, self.decimal)
         typed = typed_columns(cells, adapted)

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -40,11 +41,18 @@ def value_counts(text: pa.Array) -> Counter[str]:
     return Counter(dict(zip(values.to_pylist(), counts.to_pylist(), strict=True)))
 
 
+@dataclass(eq=False)
 class Profile:
-    """Each view is computed when first asked for: most columns need only one or two."""
+    """`declared` are the user's markers of a missing value, and `shown` as in a `Source`.
 
-    def __init__(self, name: str, cells: pd.Series, declared: list[str], is_target: bool) -> None:
-        self.name, self.cells, self.declared, self.is_target = name, cells, declared, is_target
+    Each view is computed when first asked for: most columns need only one or two.
+    """
+
+    name: str
+    cells: pd.Series
+    declared: list[str]
+    is_target: bool
+    shown: frozenset[str] = frozenset()
 
     @cached_property
     def sorted(self) -> Cells:

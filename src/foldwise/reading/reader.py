@@ -46,11 +46,12 @@ def read_table(source: Any, options: ReadOptions, target: str | None = None) -> 
         raise InputError(problem, "Check the path, and --sheet or --header-row if they are given.")
     with _explained(opened):
         target = resolve(target, raw.columns) if target else None
-        hints = opened.layout.get("delimiter"), _percent_names(raw, places, opened)
+        hints = opened.layout.get("delimiter"), _shown(raw, places, opened)
         columns = infer_columns(raw, options, target, *hints)
         numbers, labels = list(columns.numbers().values()), list(columns.total_labels.values())
+        named_rows = options.first_row, options.last_row
         totals = [] if options.keep_totals else subtotal_rows(numbers, labels)
-        if totals := [row for row in totals if raw.index[row] != options.last_row]:
+        if totals := [row for row in totals if raw.index[row] not in named_rows]:
             findings.append(left_out_totals(raw.index[totals]))
             # Their labels and sizes may have swayed the types.
             raw = without(raw, np.array(totals))
@@ -158,8 +159,8 @@ def _named(
     return raw, list(header), findings
 
 
-def _percent_names(raw: pd.DataFrame, places: list[int], opened: Source) -> set[str]:
-    return {name for name, at in zip(raw, places, strict=True) if at in opened.percent_columns}
+def _shown(raw: pd.DataFrame, places: list[int], opened: Source) -> dict[str, frozenset[str]]:
+    return {name: opened.shown.get(at, frozenset()) for name, at in zip(raw, places, strict=True)}
 
 
 def _without_subtotals(table: TypedTable) -> TypedTable:
@@ -201,7 +202,7 @@ class _Batches:
                 raise _absent(absent, [name for name in raw if name not in found])
             if self.rows is None:
                 self.rows = NewRows([s for s in self.wanted if s.name in found], self.options)
-            typed = self.rows.typed(raw, _percent_names(raw, places, opened))
+            typed = self.rows.typed(raw, _shown(raw, places, opened))
         findings = opened.findings + self.rows.findings() if is_last else []
         columns = {spec.name: spec for spec in self.rows.specs}
         header = [opened.header[place] for place in places]

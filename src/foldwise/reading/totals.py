@@ -1,5 +1,6 @@
 """Rows of subtotals among a table's rows, by their labels and by their sums."""
 
+from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
@@ -11,8 +12,11 @@ from foldwise.reading.profile import Profile
 from foldwise.runtime.cell_text import TEXT, as_mask, column_text, tidy
 from foldwise.runtime.cells import ColumnSpec
 
-_WORDS = r"(?:grand |sub-? ?)?tota(?:ls?|le)|sum|gesamt|(?:zwischen)?summe|итого|всего"
-_CHARACTERS = "合計|総計|小計|総数|合计|总计|小计|總計|합계|소계"
+_WORDS = (
+    r"(?:grand |sub-? ?|sous-)?tota(?:ls?|le|al)|sum|summa|(?:ins)?gesamt|(?:zwischen|gesamt)?summe"
+    "|gesamtergebnis|razem|ogółem|celkem|toplam|yhteensä|összesen|итого|всего|всього"
+)
+_CHARACTERS = r"合[ 　]*[計计]|総計|小計|総数|总计|小计|總計|합계|소계|총계"
 TOTALS = f"{_WORDS}|{_CHARACTERS}"
 # A total's word at either end of a label, as in "Store 3 Total".
 TOTAL_LABEL = rf"(?i)^(?:{_WORDS})(?:$|[ :])| (?:{_WORDS}|ergebnis):?$|{_CHARACTERS}|[ 　]集計$"
@@ -22,6 +26,8 @@ LONGEST_LABEL = 80
 # Blocks are looked for among the next few rows first, which keeps the search linear.
 BLOCK_ROWS = (200, 5000)
 SUMMED_COLUMNS = 30
+# How far the rounded parts may miss a sum that is labelled as one.
+ROUNDED = 0.015
 
 
 def total_labels(profile: Profile, spec: ColumnSpec, is_missing: Array) -> dict[int, str]:
@@ -44,18 +50,38 @@ def total_labels(profile: Profile, spec: ColumnSpec, is_missing: Array) -> dict[
 
 
 def subtotal_rows(numbers: list[Array], labels: list[dict[int, str]]) -> list[int]:
-    """The positions of the rows that sum up the block above them.
+    """The positions of the rows that sum up the block above or below them, or all the others.
 
     `numbers` are the table's columns of numbers, and `labels` each column's `total_labels`.
     """
     columns = numbers[:SUMMED_COLUMNS]
     rows = {row for found in labels for row in _labelled_sums(found, columns)}
+    rows.update(_chained_sums(columns))
+    if columns and not rows:
+        # A pivot table's default is to put each subtotal above its block.
+        last = len(columns[0]) - 1
+        rows.update(last - row for row in _chained_sums([values[::-1] for values in columns]))
+        rows = rows or {at for at in (0, last) if last >= 7 and _sums_the_others(at, columns)}
+    return sorted(rows)
+
+
+def _chained_sums(columns: list[Array]) -> Iterator[int]:
     chains = [(chain, values) for values in columns if (chain := _chain_of_sums(values))]
     for chain, values in chains:
-        agreeing = sum(other == chain for other, _ in chains)
-        if _is_beyond_chance(chain, values, agreeing):
-            rows.update(chain)
-    return sorted(rows)
+        if _is_beyond_chance(chain, values, agreeing=sum(other == chain for other, _ in chains)):
+            yield from chain
+
+
+def _sums_the_others(row: int, columns: list[Array]) -> bool:
+    """Whether the row holds the sum of its column in two columns, or in the only one it fills."""
+    filled = [values for values in columns if np.nan_to_num(values[row])]
+    matches = sum(
+        bool(_equal(np.nansum(values) - values[row], values[row]))
+        and abs(values[row]) / 2 > np.nanmax(np.abs(np.delete(values, row)))
+        and np.count_nonzero(np.nan_to_num(values)) > 7
+        for values in filled
+    )
+    return bool(matches >= max(1, min(2, len(filled))))
 
 
 def _labelled_sums(labels: dict[int, str], columns: list[Array]) -> list[int]:
@@ -70,7 +96,7 @@ def _labelled_sums(labels: dict[int, str], columns: list[Array]) -> list[int]:
         # A pivot table may show means. A value that a block shares, such as its year, is none.
         is_mean = np.abs(sums / np.maximum(sizes, 1) - stated) <= 0.0051
         is_mean &= values[starts] != values[rows - 1]
-        matches = (_equal(sums, stated) | is_mean) & (stated != 0)
+        matches = (_equal(sums, stated, ROUNDED) | is_mean) & (stated != 0)
         # A label on a block of one row, or right under another total, neither fits nor fails.
         if (matches & (sizes > 1)).sum() > (sizes > 1).sum() / 2:
             fits |= matches | (sizes == 0)
@@ -119,9 +145,14 @@ def _is_beyond_chance(chain: list[int], values: Array, agreeing: int) -> bool:
     if len(np.unique(shares)) < min(max(blocks / 2, 2), 10):
         return False
     is_telling = np.median(sums) >= 20 or (sums % 1 != 0).mean() > 0.5
-    return agreeing > 2 or bool(is_telling and ((values < 0).mean() < 0.1 or agreeing > 1))
+    is_often = agreeing > 1 and blocks >= 6 and np.median(sizes) >= 3
+    return (
+        agreeing > 2
+        or bool(is_often)
+        or bool(is_telling and ((values < 0).mean() < 0.1 or agreeing > 1))
+    )
 
 
-def _equal(sums: Array | float, stated: Array | float) -> Array:
+def _equal(sums: Array | float, stated: Array | float, share: float = 2e-4) -> Array:
     """Equal but for the rounding of the parts, which whole numbers are allowed little of."""
-    return np.asarray(np.abs(sums - stated) <= 2e-4 * np.abs(stated))
+    return np.asarray(np.abs(sums - stated) <= share * np.abs(stated))

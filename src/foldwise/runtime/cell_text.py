@@ -144,7 +144,7 @@ def column_text(cells: Column, decimal: str = ".") -> pa.Array:
 
 def float_text(numbers: pa.Array, decimal: str = ".") -> pa.Array:
     values = numbers.to_numpy(zero_copy_only=False)
-    whole = (np.abs(values) < EXACT_WHOLE) & (values == np.floor(values))
+    whole = (np.abs(values) < np.float64(EXACT_WHOLE)) & (values == np.floor(values))
     as_whole = pa.array(np.where(whole, values, 0).astype(np.int64), mask=~whole).cast(TEXT)
     others = pa.array(values, mask=whole | np.isnan(values)).cast(TEXT)
     if decimal != ".":

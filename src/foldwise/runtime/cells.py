@@ -40,7 +40,7 @@ from foldwise.runtime.conventions import agreed, decimal_convention, order_conve
 from foldwise.runtime.frames import as_frame
 from foldwise.runtime.moments import NO_TIME, NO_ZONE, SEVERAL_ZONES, Floats, Times
 from foldwise.runtime.numerals import OTHER_MARK, read_clock, read_numbers, read_truths
-from foldwise.runtime.units import factor, read_converted
+from foldwise.runtime.units import factor, read_converted, signs_in
 
 ColumnType = Literal["number", "category", "boolean", "datetime", "text", "identifier", "empty"]
 ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -229,11 +229,13 @@ def _with_scale(cells: Cells, spec: ColumnSpec) -> ColumnSpec:
     meanings.refuse_durations(cells, spec.unit)
     signs: set[str] = set()
     if cells.text is not None and cells.plain is None:
-        signs = meanings.checked_signs(without_markers(cells.text), spec.unit, spec.sign or "")
-    if spec.sign == "%":
+        signs = signs_in(without_markers(cells.text), spec.unit)
+        meanings.refuse_other_signs(signs, spec.unit, spec.sign or "")
+    if spec.sign == "%" or spec.fractions:
         is_bare = ~meanings.has_percent_sign(cells.text) if signs else np.ones(len(cells), bool)
         if is_bare.any():
-            meanings.refuse_fractions(_numbers(cells, spec)[is_bare], spec.span)
+            refuse = meanings.refuse_points if spec.fractions else meanings.refuse_fractions
+            refuse(_numbers(cells, spec)[is_bare], spec.span)
     elif "%" in signs and spec.span and not spec.fractions:
         fractions = meanings.percentages_are_fractions(cells.text, spec.decimal, spec.span)
         return replace(spec, fractions=fractions)

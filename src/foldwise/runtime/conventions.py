@@ -14,7 +14,7 @@ from foldwise.runtime.dates import ORDERS, UNORDERED, day_number
 from foldwise.runtime.numerals import OTHER_MARK, PATTERNS, bare
 from foldwise.runtime.units import without_units
 
-_UNORDERED_START = r"^\D*(?P<day>\d\d?[-/.]\d\d?[-/.]\d{2,4})"
+_UNORDERED_START = r"^\D*(?:\d\d?:[\d:]+,? )?(?P<day>\d\d?(?:[-/.]|\. )\d\d?(?:[-/.]|\. )\d{2,4})"
 _PLAIN = re.compile(r"-?\d+(\.\d+)?")
 _FRACTION = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))")
 # New values are plausible up to this many times smaller or larger than the training values.
@@ -83,7 +83,7 @@ def _decimal_convention(text: pa.Array) -> Convention:
         return Convention("." if for_point > for_comma else ",", None, doubtful)
     if doubtful is None:
         return Convention()
-    if any(sign in doubtful for sign in "($£¥円\\") and "," in doubtful:
+    if any(sign in doubtful for sign in "($£¥₹円\\") and "," in doubtful:
         return Convention(None, ".", doubtful)
     # Beside 950, 1,234 is a thousand and more: a fraction would not always have three digits.
     hundreds = pc.match_substring_regex(text, r"^\D*[1-9]\d\d?\D*$").true_count
@@ -98,8 +98,8 @@ def mark_in(cell: str) -> str:
 def order_convention(text: pa.Array) -> Convention:
     if len(text) == 1 and (text[0].as_py() or "")[:4].isdecimal():
         return Convention()  # a year comes first; a single row is spared the search below
-    found = pc.extract_regex(bare(text), _UNORDERED_START).flatten()[0]
-    days = list(filter(UNORDERED.fullmatch, found.drop_null().unique().to_pylist()))
+    found = pc.extract_regex(bare(text), _UNORDERED_START).flatten()[0].drop_null().unique()
+    days = list(filter(UNORDERED.fullmatch, (day.replace(" ", "") for day in found.to_pylist())))
     if not days:
         return Convention()
     readings = {order: [day_number(day, order) for day in days] for order in ORDERS}

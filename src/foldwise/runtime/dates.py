@@ -18,31 +18,65 @@ EARLIEST_SHORT_YEAR = 1940
 DAY = 86_400 * SECOND
 EPOCH = date(1970, 1, 1).toordinal()
 ERAS = {"明治": 1867, "大正": 1911, "昭和": 1925, "平成": 1988, "令和": 2018}
+# In English, German, French, Spanish, Italian, Portuguese and Dutch.
 _MONTH_NAMES = (
-    *("january", "february", "march", "april", "may", "june", "july"),
-    *("august", "september", "october", "november", "december"),
+    "january januar janvier janv enero gennaio janeiro januari",
+    "february februar février févr febrero febbraio fevereiro februari",
+    "march märz mrz mars marzo março maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei",
+    "june juni juin junio giugno junho",
+    "july juli juillet juil julio luglio julho",
+    "august août agosto augustus",
+    "september sept septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember décembre diciembre dicembre dezembro",
 )
-MONTHS = {"sept": 9} | {
-    spelling: number for number, name in enumerate(_MONTH_NAMES, 1) for spelling in (name, name[:3])
+MONTHS = {
+    spelling: number
+    for number, names in enumerate(_MONTH_NAMES, 1)
+    for name in names.split()
+    for spelling in (name, name[:3])
+    if spelling != "jui"
 }
+# Hours ahead of UTC. CST, IST and BST each name several zones.
+_ZONES = {
+    **{"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9, "kst": 9},
+    **{"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "aest": 10, "aedt": 11},
+}
+_HALVES = {"上午": "am", "午前": "am", "오전": "am", "下午": "pm", "午後": "pm", "오후": "pm"}
 
 # A date whose reading depends on the order of its parts.
 UNORDERED = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d\d|\d{4})")
-_YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.]|年) ?(\d\d?)(?:月|(?:[-/.]|月) ?(\d\d?)日?)?")
+_YEAR_FIRST = re.compile(r"(\d{4})[-/._年년] ?(\d\d?)(?:[月월]|[-/._月월] ?(\d\d?)[日일.]?)?")
+_PERIOD = re.compile(r"(\d{4})[- ]?(?:q([1-4])|m(\d\d))|q([1-4])[- /](\d{4})")
+_WEEK = re.compile(r"(\d{4})[- ]?w(\d\d)")
 _MONTH_AND_YEAR = re.compile(r"(\d\d?)/(\d{4})")
 _ERA_YEAR = re.compile(rf"^({'|'.join(ERAS)})(\d\d?|元)年")
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? | ?\([月火水木金土日]\)$")
 _NAMED_PARTS = re.compile(r"(\d+)(?:st|nd|rd|th)?|([^\W\d]+)")
-_TIME_START = re.compile(r"(?:,? (?:at )?|(?<=\d)[-t:_])(?=\d\d?(?:[:時]\d|\.\d\d\.\d\d))")
+_TIME_START = re.compile(r"(?:,? (?:at )?|(?<=\d)[-t:_])(?=\d\d?(?:[:時时h]\d|\.\d\d\.\d\d))")
 _TIME = re.compile(
-    r"(\d\d?)[:.時]([0-5]?\d)分?(?:[:.]?([0-5]\d)(?:[.,](\d+))?秒?)? ?([ap])?(?:\.?m\.?)?"
-    r" ?(z|utc|gmt|jst)? ?(?:([-+])(\d\d):?(\d\d)?)?"
+    r"(\d\d?)[:.時时h]([0-5]?\d)分?(?:[:.]?([0-5]\d)(?:[.,](\d+))?秒?)? ?(?:([ap])(?:\.?m\.?)?)?"
+    rf" ?({'|'.join(_ZONES)})? ?(?:([-+])(\d\d?):?(\d\d)?(?: [a-z]{{3,4}})?)?"
 )
-_COMPACT_DAY = re.compile(r"^([12]\d{3})([01]\d)([0-3]\d)(?=[-:_t ]\d)")
-# After a dash or an underscore, four digits are more often a counter than a time.
-_COMPACT_TIME = re.compile(
-    r"^(\d{4}-\d\d-\d\d)(?:[:t ]|[-_](?=\d{6}))(\d\d)(\d\d)(\d\d)?(?=$|[-+.z])"
-)
+_NUMERIC_DAY = r"(\d{4}[-/._]\d\d?[-/._]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})"
+# Other ways to write a moment, each with its rewriting as a day, a space and a time with colons.
+_REWRITINGS = [
+    (re.compile(pattern), plain)
+    for pattern, plain in {
+        r"^([12]\d{3}):?([01]\d):?([0-3]\d)(?=[-:_t ]\d)": r"\1-\2-\3",
+        r"^(\d\d?)\. (\d\d?)\. (?=\d{4})": r"\1.\2.",
+        rf"^{_NUMERIC_DAY}[-:_t ](\d\d)([-_]?)(\d\d)\3(\d\d)(?=$|[-+.z])": r"\1 \2:\4:\5",
+        rf"^{_NUMERIC_DAY}(?:[-:_t ](\d\d)[-_]?| (\d\d?)\.)(\d\d)(?=$|[-+z])": r"\1 \2\3:\4",
+        rf"^{_NUMERIC_DAY}[t ](\d\d?)( ?[ap]m)?$": r"\1 \2:00\3",
+        r"^(\d\d?:\d\d(?::\d\d)?),? (\S{8,10})$": r"\2 \1",
+        r"^([a-z]{3} [a-z]{3} +\d\d?) (\d\d:\d\d:\d\d(?: \S+)?) (\d{4})$": r"\1 \3 \2",
+    }.items()
+]
+_USUAL_MOMENT = re.compile(rf"{_NUMERIC_DAY}(?:[t ]\d\d?:.*)?")
+_HALF_FIRST = re.compile(rf" ?({'|'.join(_HALVES)}) ?(.*)")
 _ISO_OFFSET = re.compile(r"([-+])(\d\d):?(\d\d)?$")
 _COUNT = re.compile(r"-?\d+(\.\d+)?")
 
@@ -123,14 +157,12 @@ def _written_moments(text: pa.Array, order: str | None) -> tuple[Moments, Floats
 def split_moment(cell: str) -> tuple[str, str]:
     """The part that gives the day, and the part that gives the time."""
     cell = cell.strip().lower() if cell.isascii() else fold(cell)
-    if cell[:4].isdecimal():
-        cell = _COMPACT_TIME.sub(_with_colons, _COMPACT_DAY.sub(r"\1-\2-\3", cell))
+    if not _USUAL_MOMENT.fullmatch(cell):
+        cell = _HALF_FIRST.sub(lambda match: f" {match[2]} {_HALVES[match[1]]}", cell)
+        for pattern, plain in _REWRITINGS:
+            cell = pattern.sub(plain, cell)
     day, *clock = _TIME_START.split(cell, 1)
     return day, "".join(clock)
-
-
-def _with_colons(match: re.Match[str]) -> str:
-    return f"{match[1]} {match[2]}:{match[3]}:{match[4] or '00'}"
 
 
 def is_date(cell: str) -> bool:
@@ -151,6 +183,12 @@ def day_number(day: str, order: str | None) -> int | None:
     day = _ERA_YEAR.sub(_western_year, _WEEKDAY.sub("", day))
     if match := _YEAR_FIRST.fullmatch(day):
         return _days(int(match[1]), int(match[2]), int(match[3] or 1))
+    if match := _WEEK.fullmatch(day):
+        with suppress(ValueError):
+            return date.fromisocalendar(int(match[1]), int(match[2]), 1).toordinal() - EPOCH
+    if match := _PERIOD.fullmatch(day):
+        month = int(match[3]) if match[3] else 3 * int(match[2] or match[4]) - 2
+        return _days(int(match[1] or match[5]), month, 1)
     if match := _MONTH_AND_YEAR.fullmatch(day):
         return _days(int(match[2]), int(match[1]), 1)
     if not (match := UNORDERED.fullmatch(day)):
@@ -177,7 +215,7 @@ def _ordered_day(match: re.Match[str], order: str) -> int | None:
 def _named_day(day: str) -> int | None:
     parts = _NAMED_PARTS.findall(day) if len(day) < 40 else []
     numbers = [number for number, _ in parts if number]
-    words = [word for _, word in parts if word and word != "of"]
+    words = [word for _, word in parts if word not in ("", "of", "de")]
     if len(words) != 1 or words[0] not in MONTHS or not 1 <= len(numbers) <= 2:
         return None
     if len(numbers[0]) == 4:
@@ -210,6 +248,6 @@ def _time_of_day(clock: str) -> tuple[int | None, int | None]:
         return None, None
     hour, minute, second, fraction, half, zone, sign, zone_hour, zone_minute = match.groups("")
     hours = int(hour) % 12 + 12 * (half == "p") if half else int(hour)
-    offset = _minutes(sign, zone_hour, zone_minute) if sign else 540 * (zone == "jst")
+    offset = _minutes(sign, zone_hour, zone_minute) if sign else 60 * _ZONES.get(zone, 0)
     seconds = (60 * hours + int(minute) - offset) * 60 + int(second or 0)
     return seconds * SECOND + int(fraction[:6].ljust(6, "0")), offset if sign or zone else None

@@ -9,11 +9,11 @@ from foldwise.runtime.cell_text import UnclearCells, as_mask
 from foldwise.runtime.conventions import digits_of, likelier, read_both_ways
 from foldwise.runtime.moments import NO_ZONE, SEVERAL_ZONES, Floats, Moments
 from foldwise.runtime.numerals import OTHER_MARK, bare, read_numbers
-from foldwise.runtime.units import UNITS, signs_in
+from foldwise.runtime.units import UNITS
 
 MILLISECONDS_AN_HOUR = 3_600_000
-# The yen sign also stands for the yuan.
-_SAME_SIGNS = [{"¥", "元"}]
+# The yen sign also stands for the yuan, and Rs for the rupee.
+_SAME_SIGNS = [{"¥", "元"}, {"₹", "Rs"}]
 
 
 def mark_by_size(text: pa.Array, unit: str, span: list[float]) -> str:
@@ -29,9 +29,8 @@ def mark_by_size(text: pa.Array, unit: str, span: list[float]) -> str:
     return marks[best]
 
 
-def checked_signs(text: pa.Array, unit: str, sign: str) -> set[str]:
-    """The signs in the cells. Those of another currency or unit than in training are refused."""
-    signs = signs_in(text, unit)
+def refuse_other_signs(signs: set[str], unit: str, sign: str) -> None:
+    """Refuse cells of another currency or unit than the training cells' `unit` and `sign`."""
     if sign or unit:
         foreign = {each for each in signs - {sign} if {each, sign} not in _SAME_SIGNS}
     else:
@@ -43,7 +42,6 @@ def checked_signs(text: pa.Array, unit: str, sign: str) -> set[str]:
             f"its cells are in {' and '.join(sorted(foreign))}, but the training cells {trained}",
             "Convert them to the training table's unit.",
         )
-    return signs
 
 
 def has_percent_sign(text: pa.Array) -> np.ndarray:
@@ -74,6 +72,17 @@ def refuse_fractions(numbers: Floats, span: list[float] | None) -> None:
         raise UnclearCells(
             f"{largest:g} may mean {largest:g}% or {100 * largest:g}%, as the training cells had "
             "a percent sign",
+            "Write the cells with their percent sign.",
+        )
+
+
+def refuse_points(numbers: Floats, span: list[float] | None) -> None:
+    """Bare numbers for a column of a workbook's percent cells must be fractions, as those are."""
+    largest = np.abs(numbers[np.isfinite(numbers)]).max(initial=0)
+    if span and largest > max(10 * span[1], 1):
+        raise UnclearCells(
+            f"{largest:g} may mean {largest:g}% or {100 * largest:g}%, as the training cells were "
+            "a workbook's percentages",
             "Write the cells with their percent sign.",
         )
 

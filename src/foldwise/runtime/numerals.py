@@ -38,7 +38,9 @@ _SECONDS = {
 }
 SECONDS_IN = {name: size for names, size in _SECONDS.items() for name in names.split()}
 _DURATION_PART = re.compile(r"(\d+(?:\.\d+)?) ?([^\W\d]+),? ?")
-_DAYS_AND_CLOCK = re.compile(r"(-?\d+)(?: days?,? \+?|\.)(\d\d?:\d\d:\d\d(?:\.\d+)?)")
+_DAYS_AND_CLOCK = re.compile(r"([-+]?\d+)(?: days?,? \+?|d? |[.:])(\d\d?:\d\d:\d\d(?:\.\d+)?)")
+# A lap's time: with a fraction, the last part is seconds.
+_LAP = re.compile(r"[0-5]?\d:[0-5]\d\.(?:\d|\d{3})")
 # ISO 8601, as in P2DT3H; an M before the T would be months, which have no one length.
 _ISO_DURATION = re.compile(r"p(\d+w)?(\d+d)?(?:t(.+))?")
 
@@ -142,6 +144,8 @@ def clock_hours(cell: str) -> float | None:
     cell, days = fold(cell), 0
     if match := _DAYS_AND_CLOCK.fullmatch(cell):
         days, cell = int(match[1]), match[2]
+    elif _LAP.fullmatch(cell):
+        cell = "0:" + cell.zfill(cell.index(":") % 2 + len(cell))
     if match := CLOCK.fullmatch(cell):
         hour, minute, second, half = match.groups()
         hours = int(hour) % 12 + 12 * ("p" in half) if half else int(hour)

@@ -29,22 +29,37 @@ UNITS = {name: ("time", size) for name, size in SECONDS_IN.items()} | {
     for names, size in sizes.items()
     for name in names.split()
 }
-MULTIPLES = {
-    **dict.fromkeys(("k", "K", "thousand", "千"), 1e3),
-    **dict.fromkeys(("M", "MM", "mn", "Mio", "million"), 1e6),
-    **dict.fromkeys(("B", "bn", "Mrd", "billion"), 1e9),
-    **dict.fromkeys(("万", "萬"), 1e4),
-    **dict.fromkeys(("億", "亿"), 1e8),
+_MULTIPLES = {
+    "k K thousand Thousand тыс 千": 1e3,
+    "万 萬 만": 1e4,
+    "lakh Lakh lakhs Lakhs lac Lac": 1e5,
+    "M MM mn Mn mln Mio million Million млн 百万": 1e6,
+    "crore Crore Cr": 1e7,
+    "億 亿 억": 1e8,
+    "B bn Bn Mrd billion Billion млрд": 1e9,
+    "T tn trillion Trillion 兆": 1e12,
 }
+MULTIPLES = {name: size for names, size in _MULTIPLES.items() for name in names.split()}
+_CODES = (
+    "CHF CAD AUD NZD BRL MXN ARS CLP COP SEK NOK DKK PLN CZK HUF RON UAH ZAR NGN EGP KES AED SAR "
+    "HKD SGD TWD MYR IDR PHP PKR"
+)
 # Each way to write a currency, and the sign that stands for it.
 CURRENCIES = {
     **{"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹", "KRW": "₩"},
-    **{"CNY": "元", "RMB": "元", "元": "元", "원": "₩", "R$": "BRL", "A$": "AUD", "C$": "CAD"},
-    **{code: code for code in ("CHF", "CAD", "AUD", "BRL", "SEK", "NOK", "DKK", "PLN", "MXN")},
+    **{"RUB": "₽", "руб": "₽", "TRY": "₺", "VND": "₫", "ILS": "₪", "THB": "฿", "원": "₩"},
+    **{"CNY": "元", "RMB": "元", "元": "元", "R$": "BRL", "A$": "AUD", "AU$": "AUD", "C$": "CAD"},
+    **{"CA$": "CAD", "NZ$": "NZD", "HK$": "HKD", "S$": "SGD", "NT$": "TWD", "MX$": "MXN"},
+    **{"zł": "PLN", "Kč": "CZK", "₴": "UAH", "₦": "NGN", "₱": "PHP", "RM": "MYR", "Rp": "IDR"},
+    **{code: code for code in (*_CODES.split(), "kr", "Rs")},
 }
+# What stands for a unit in a cell such as 12.5* or 340[2], whose mark points to a footnote.
+FOOTNOTE = "*"
 _SIGNS = {sign: sign for sign in CURRENCY + "%"} | {"円": "¥", "\\": "¥"}
 _WITHOUT_CURRENCY = dict.fromkeys(map(ord, CURRENCY))
-_PREFIXED = re.compile(r"([A-Z]{3}|[A-Z]{1,2}\$) ?([-−(]?\d.*)")
+_PREFIXED = re.compile(r"([A-Za-z]{2,3}|[A-Z]{1,2}\$|[₴₦₱])\.? ?([-−(]?\d.*)")
+# Statistical offices flag estimated and provisional figures with e and p.
+_FOOTNOTED = re.compile(r"(.*[\d%])(?: ?(?:[*†‡]+|\[\w{1,2}\]))+|(.*\d) (?:e|p|ep)")
 _SUFFIXED = re.compile(r"(.*\d) ?((?:[^\W\d]|°)[\w/]*)\.? ?(\)?)")
 
 
@@ -57,7 +72,9 @@ def split_unit(cell: str) -> tuple[str, str]:
     """
     if (match := _PREFIXED.fullmatch(cell)) and match[1] in CURRENCIES:
         return match[2], match[1]
-    unsigned = cell.translate(_WITHOUT_CURRENCY).strip()
+    if match := _FOOTNOTED.fullmatch(cell):
+        return match[1] or match[2], FOOTNOTE
+    unsigned = re.sub("(?<=[万亿])元$", "", cell.translate(_WITHOUT_CURRENCY).strip())
     if not (match := _SUFFIXED.fullmatch(unsigned)):
         return cell, ""
     number, unit = match[1] + match[3], match[2]
@@ -73,6 +90,8 @@ def split_unit(cell: str) -> tuple[str, str]:
 
 def factor(unit: str, column_unit: str) -> float | None:
     """What turns a number in `unit` into one in the column's, where that is certain."""
+    if unit == FOOTNOTE:
+        return 1
     if unit in CURRENCIES:
         same = not column_unit or CURRENCIES.get(column_unit) == CURRENCIES[unit]
         return 1 if same else None
@@ -107,7 +126,7 @@ def signs_in(text: pa.Array, unit: str) -> set[str]:
     data = bytes_of(rest).tobytes()
     found = {sign for written, sign in _SIGNS.items() if written.encode() in data}
     if _has_letters(rest):
-        lettered = text.filter(pc.match_substring_regex(rest, r"\pL|°")).unique().to_pylist()
+        lettered = text.filter(pc.match_substring_regex(rest, r"\pL|[°₴₦₱]")).unique().to_pylist()
         for other in {split_unit(cell)[1] for cell in lettered} - {""}:
             if other in CURRENCIES:
                 found.add(CURRENCIES[other])
@@ -117,4 +136,5 @@ def signs_in(text: pa.Array, unit: str) -> set[str]:
 
 
 def _has_letters(text: pa.Array) -> bool:
-    return bool(bytes_of(text).max(initial=0) >= ord("A"))
+    letters = bytes_of(text)
+    return bool(letters.max(initial=0) >= ord("A") or ord(FOOTNOTE) in letters)

@@ -9,13 +9,14 @@ from foldwise.runtime.dates import MONTHS
 from foldwise.runtime.numerals import CURRENCY, MINUS
 
 _VALUE = re.compile(
-    rf"""[{MINUS}{CURRENCY}\\+(<>=≤≥~'￥－ .,]*\d[\d.,:/'’ \xa0\u202f{MINUS}+eTZ年月日．，]*
+    rf"""[{MINUS}{CURRENCY}\\+(<>=≤≥~'￥－ .,]*\d[\d.,:/'’ \xa0\u202f+eTZ年月日．，]*
         (?:[{CURRENCY}%％)' ]*|\ [^\W\d]{{1,6}})
+      | -?[\d.,]+e-\d+ | \d{{1,4}}-\d\d?-\d[-\d:.+\ TZ]*
       | (?:\d\d?[-\ ])?(?:{"|".join(MONTHS)})\.?[-\ ]\d[\d,:\ ]*""",
     re.VERBOSE | re.IGNORECASE,
 )
 _PLAIN = re.compile(r"-?\d+(\.\d+)?")
-_BAND = re.compile(r"\d+ ?[-–~] ?\d+|\d+\+")
+_BAND = re.compile(r"\d+ ?[-–~] ?\d+|\d+\+|\d{1,4}([-/.])\d\d?\1\d{1,4}")
 _CODED = re.compile(r"[\d@]")
 # Enough of a column to tell what it holds.
 SAMPLED = 60
@@ -51,7 +52,7 @@ class CellsBelow:
         return len(self.counts) <= len(self.cells) / 2
 
     def is_band(self, cell: str) -> bool:
-        """Whether a cell such as 20-24 or 100+ stands above plain numbers, as their name would."""
+        """Whether a cell such as 20-24, 100+ or a date stands above plain numbers, as a name."""
         return bool(_BAND.fullmatch(cell)) and sum(map(bool, map(_BAND.fullmatch, self.cells))) <= 1
 
     def is_stray_word(self, cell: str) -> bool:

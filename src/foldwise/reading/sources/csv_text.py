@@ -79,6 +79,25 @@ def unpadded(text: str, delimiter: str) -> str:
     return re.sub(rf'{cell_start}(?: *+("{_INSIDE_QUOTES}"?)| +)', r"\1", text)
 
 
+def uncommented(text: str) -> str:
+    """Space-separated text without its leading comments, but for a last that names the columns."""
+    if not (match := re.match(r"(?:#(?: (.*))?\r?\n)+(?=(.*))", text)):
+        return text
+    names = match[1] if len((match[1] or "").split()) == len(match[2].split()) else ""
+    return "\n" * (match[0].count("\n") - 1) + f"{names}\n" + text[match.end() :]
+
+
+def is_wrapped(text: str) -> bool:
+    """Whether each row is quoted as one cell, as a spreadsheet saves a file that it misread."""
+    names, *rows = text[:100_000].splitlines()[:-1][:20] or [""]
+    is_whole = re.compile(f'"{_INSIDE_QUOTES}"').fullmatch
+    return bool(rows) and max(map(names.count, ",;\t")) > 1 and all(map(is_whole, rows))
+
+
+def unwrapped(text: str) -> str:
+    return re.sub(r'(?m)^"(.*)"(?=\r?$)', lambda line: line[1].replace('""', '"'), text)
+
+
 def open_quote(text: str, delimiter: str) -> tuple[int, bool] | None:
     """Where a quote first swallows a line end without closing its cell, and if the text ends in it.
 

@@ -14,7 +14,16 @@ from foldwise.core.errors import InputError, listed
 from foldwise.core.findings import Finding
 from foldwise.reading import limits
 from foldwise.reading.sources.appearance import is_value
-from foldwise.reading.sources.csv_text import Records, first_records, open_quote, parse, unpadded
+from foldwise.reading.sources.csv_text import (
+    Records,
+    first_records,
+    is_wrapped,
+    open_quote,
+    parse,
+    uncommented,
+    unpadded,
+    unwrapped,
+)
 from foldwise.reading.sources.grid import Grid
 from foldwise.reading.sources.header import HEAD_ROWS, head_rows, known_names, trimmed
 from foldwise.reading.sources.source import File, Request
@@ -43,15 +52,19 @@ class Delimited(TextSource):
                 f"{self.name} does not read as {self.layout['encoding']} text.",
                 "If it is a table, name its encoding, such as --encoding utf-16-le.",
             )
+        self.is_wrapped = is_wrapped(start)
+        start = unwrapped(start) if self.is_wrapped else start
         given, count = request.options.delimiter, head_rows(request)
-        present = given or [each for each in DELIMITERS if each in start]
-        heads = {each: first_records(start, each, count) for each in present}
+        heads = {
+            each: first_records(start, each, count) for each in given or DELIMITERS if each in start
+        }
         self.delimiter = self.layout["delimiter"] = given or _choose_delimiter(
             heads, start, request
         )
-        self.grid = Grid(
-            self, heads.get(self.delimiter) or first_records(start, self.delimiter, count)
-        )
+        start = uncommented(start) if self.delimiter == " " else start
+        is_parsed = self.delimiter in heads and self.delimiter != " "
+        head = heads[self.delimiter] if is_parsed else first_records(start, self.delimiter, count)
+        self.grid = Grid(self, head)
         if request.whole:
             limits.check_shape(self.lines - 1, len(self.header))
         # The count of cells in each row that has values past the last column.
@@ -96,7 +109,10 @@ class Delimited(TextSource):
         size = BLOCK_CHARACTERS * (1 + len(self.header) // 1000)
         with self.open() as stream:
             while number <= (last or number) and (text := whole_lines(stream, size)):
-                groups = self._whole_records(text, stream, number)
+                text = uncommented(text) if number == 1 and self.delimiter == " " else text
+                groups = self._whole_records(
+                    unwrapped(text) if self.is_wrapped else text, stream, number
+                )
                 # A title's group has no row of the table, and need not be made a frame.
                 first = self.grid.header.first_row - number
                 below = [each for each in groups if (each.places >= first).any()] or groups[:1]
@@ -156,7 +172,7 @@ def _choose_delimiter(heads: dict[str, list[list[str]]], text: str, request: Req
         return " "  # as R's write.table has it
     scores = {}
     for delimiter, head in heads.items():
-        rows = [row for row in head if any(row)]
+        rows = [row for row in head if any(row) and not row[0].startswith("# ")]
         lengths = Counter(len(row) for row in rows if len(row) > 1)
         named = max((known_names(row, request.wanted) for row in rows[:30] if row[1:]), default=0)
         if lengths and (named or lengths.total() >= len(rows) / 3):
@@ -169,7 +185,9 @@ def _choose_delimiter(heads: dict[str, list[list[str]]], text: str, request: Req
         return max(scores, key=scores.__getitem__) if any(s[0] for s in scores.values()) else stored
     if scores:
         return max(scores, key=scores.__getitem__)
-    names, *rows = [trimmed(row) for row in first_records(text, " ", HEAD_ROWS) if any(row)] or [[]]
+    names, *rows = [
+        trimmed(row) for row in first_records(uncommented(text), " ", HEAD_ROWS) if any(row)
+    ] or [[]]
     # Row names have no name above them. Two words in every row are more often one cell.
     fits = {len(row) - len(names) for row in rows} in ({0}, {1}, set())
     has_columns = len(names) > 2 or (len(names) == 2 and all(all(map(is_value, r)) for r in rows))

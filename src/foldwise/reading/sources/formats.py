@@ -28,6 +28,8 @@ UNREAD_FORMATS = {
     b"<!DOCTYPE html": "a web page",
     b"<!doctype html": "a web page",
     b"<html": "a web page",
+    b"<table": "a web page",
+    b"<?xml": "XML",
     b"FEA1": "in the first version of Feather",
     b"\xfd7zXZ": "packed with xz",
     b"\x28\xb5\x2f\xfd": "packed with zstd",

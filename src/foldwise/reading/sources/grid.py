@@ -15,12 +15,15 @@ from foldwise.reading.sources.header import find_header
 from foldwise.reading.sources.source import Source
 from foldwise.reading.totals import TOTAL_LABEL, TOTALS
 from foldwise.runtime.cell_text import as_mask, cell_text, column_text
-from foldwise.runtime.numerals import read_numbers
 
 _SUMMARY = re.compile(rf"(?:{TOTALS}|average|mean|計|平均) ?(?:[:：]|\(.*\))?", re.IGNORECASE)
 _TOTAL = re.compile(rf"(?:{TOTALS}):?", re.IGNORECASE)
-_NOTE = re.compile(r"[#*※©`(]|(?:sources?|notes?|注\d*|出典|資料)\s*[:：)）]", re.IGNORECASE)
-FOOTER_ROWS = 100
+_NOTE = re.compile(
+    r"[#*※©`(]|\w{1,4} = \w"
+    r"|(?:sources?|(?:foot)?notes?|legend|key|quelle|注\d*|出典|資料)\s*[:：)）]",
+    re.IGNORECASE,
+)
+FOOTER_ROWS = 500
 
 
 class Grid:
@@ -44,7 +47,6 @@ class Grid:
         names, options = self.header.names, self.request.options
         held: list[pd.DataFrame] = []
         repeats: list[int] = []
-        complete = True
         for chunk in chunks:
             chunk = chunk.loc[: options.last_row] if options.last_row else chunk
             chunk = without(chunk, rows_equal_to(chunk, [""] * len(names)))
@@ -55,17 +57,12 @@ class Grid:
             held.append(chunk)
             while not self.request.whole and sum(map(len, held[1:])) > FOOTER_ROWS:
                 yield held.pop(0)
-                complete = False
         frame = pd.concat(held) if len(held) > 1 else held[0]
         held.clear()
         if repeats:
             message = f"Rows that repeat the header are skipped: {listed(repeats, 5)}."
             self.source.findings.append(Finding("skipped_rows", "note", message))
-        if not options.last_row:
-            frame = self._without_footer(frame)
-        if complete and self.request.stored is None and not options.keep_totals:
-            frame = self._without_sums(frame)
-        yield frame
+        yield frame if options.last_row else self._without_footer(frame)
 
     def _without_footer(self, frame: pd.DataFrame) -> pd.DataFrame:
         tail = frame.iloc[-FOOTER_ROWS:]
@@ -82,10 +79,11 @@ class Grid:
                 end = at
             elif len(cells) == 1 and is_word(first):
                 # A row with one cell is a note only where something sets it apart from the table.
-                if place <= 1 and (follows_gap or number in self.uneven or _NOTE.match(first)):
+                is_apart = follows_gap or number in self.uneven or _NOTE.match(first)
+                if is_apart and (place <= 1 or place in self.header.valued):
                     end = at
             elif self._is_legend(cells, number):
-                end = at if follows_gap else end
+                end = at if follows_gap and is_word(first) else end
             else:
                 break
         else:
@@ -103,11 +101,11 @@ class Grid:
         return frame.iloc[: len(frame) - len(tail) + end]
 
     def _is_legend(self, cells: dict[int, str], number: int) -> bool:
-        """Whether a row starts with words, and neither has the table's shape nor its values."""
+        """Whether a row has neither the table's shape nor its values."""
         under_values = [cells[place] for place in self.header.valued if place in cells]
         is_misshapen = number in self.uneven or any(map(is_word, under_values))
-        has_values = sum(map(is_value, under_values)) >= max(len(self.header.valued) / 2, 1)
-        return is_word(next(iter(cells.values()))) and is_misshapen and not has_values
+        values = sum(map(is_value, under_values))
+        return is_misshapen and values < max(len(self.header.valued) / 2, 1)
 
     def _is_summary(self, frame: pd.DataFrame, cells: dict[int, str], follows_gap: bool) -> bool:
         """Whether a row has only numbers beside a label that is no value of its column."""
@@ -121,21 +119,6 @@ class Grid:
             return False
         text = pc.utf8_trim_whitespace(column_text(frame.iloc[:, place]))
         return place in self.header.valued or int(as_mask(pc.equal(text, label)).sum()) == 1
-
-    def _without_sums(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Without a first or last row that holds the sums of the others, whatever its label."""
-        options = self.request.options
-        for at, given, option in ((-1, options.last_row, "last"), (0, options.first_row, "first")):
-            if not given and len(frame) >= 8 and _holds_sums(frame, at, self.header.valued):
-                number = int(frame.index[at])
-                message = (
-                    f"Row {number} holds the sums of the other rows and is left out. "
-                    f"To keep it, add --{option}-row {number}."
-                )
-                self.source.findings.append(Finding("totals_row", "warning", message))
-                frame = frame.iloc[:-1] if at else frame.iloc[1:]
-                self.source.layout[f"{option}_row"] = int(frame.index[at])
-        return frame
 
 
 def rows_equal_to(frame: pd.DataFrame, cells: list[str]) -> Array:
@@ -160,23 +143,3 @@ def without(frame: pd.DataFrame, rows: Array) -> pd.DataFrame:
 def _cells(frame: pd.DataFrame, at: int) -> dict[int, str]:
     texts = ((cell_text(cell) or "").strip() for cell in frame.iloc[at].tolist())
     return {place: text for place, text in enumerate(texts) if text}
-
-
-def _holds_sums(frame: pd.DataFrame, at: int, valued: list[int]) -> bool:
-    frame = frame.iloc[:, valued[:100]]
-    row = read_numbers(column_text(frame.iloc[at].astype(object)))
-    others = frame.iloc[:-1] if at else frame.iloc[1:]
-    places = np.flatnonzero(np.isfinite(row) & (row != 0))[:20]
-    matches = 0
-    for place in places:
-        cells = others.iloc[:, place]
-        # A sum towers over its parts, which a few of them show without reading the column.
-        if abs(row[place]) / 2 > np.abs(_finite(cells.iloc[:200])).max():
-            parts = _finite(cells)
-            is_sum = np.isclose((parts / row[place]).sum(), 1, rtol=1e-4)
-            matches += bool(is_sum and np.count_nonzero(parts) >= 7)
-    return matches >= max(1, min(2, len(places)))
-
-
-def _finite(cells: pd.Series) -> Array:
-    return np.nan_to_num(read_numbers(column_text(cells)), posinf=0, neginf=0)

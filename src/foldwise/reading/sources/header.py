@@ -18,11 +18,12 @@ HEAD_ROWS = 500
 # Names are looked for among this many rows that are nearly as wide as the table.
 SEARCHED_ROWS = 30
 BRACKETED = re.compile(r"[(\[（].*[)\]）]")
+_MADE_UP = re.compile(r"(?:Column|Columna|Colonn[ae]|Spalte|Столбец|列|Unnamed:|[fF]ield|_c) ?\d+")
 # A blank, a unit in brackets, the date in a title, or a name that a program made up.
 _UNLIKE_A_NAME = re.compile(
-    rf"^$|^{BRACKETED.pattern}$|\D\d{{4}}[-/]\d\d?[-/]\d"
-    r"|^(?:Column|Columna|Colonne|Spalte|列|Unnamed:) ?\d+$"
+    rf"^(?:{BRACKETED.pattern}|{_MADE_UP.pattern})?$|\D\d{{4}}[-/]\d\d?[-/]\d"
 )
+_YEAR = re.compile(r"(?:19|20)\d\d")
 Row = list[str]
 
 
@@ -141,6 +142,10 @@ class _Head:
                     candidates.append(at)
             elif (rows_of_values := rows_of_values + 1) > 5:
                 break
+        if wide[1:] and not valued and all(map(_MADE_UP.fullmatch, self.rows[first])):
+            pairs = zip(self.rows[wide[1]], columns, strict=False)
+            is_stray = all(column.is_stray_word(cell) for cell, column in pairs)
+            candidates += wide[1:2] if is_stray and any(each.repeats for each in columns) else []
         if candidates:
             best = max(candidates, key=lambda at: self._rank(at, request.wanted))
             if first in candidates or self._rank(best, []) > self._rank(first, []):
@@ -156,10 +161,11 @@ class _Head:
     def _follows_gap(self, at: int) -> bool:
         return at > 0 and not any(self.rows[at - 1])
 
-    def _rank(self, at: int, wanted: list[str]) -> tuple[int, bool, bool]:
+    def _rank(self, at: int, wanted: list[str]) -> tuple[int, bool, bool, int]:
         row = self.rows[at]
         names = {cell for cell in row if not _UNLIKE_A_NAME.search(cell)}
-        return len(names), bool(known_names(row, wanted)), self._follows_gap(at)
+        is_wanted = bool(known_names(row, wanted))
+        return len(names), is_wanted, self._follows_gap(at), -sum(map(is_value, row))
 
     def _reads_as_names(self, at: int, wanted: list[str]) -> bool:
         row = self.rows[at]
@@ -183,10 +189,15 @@ class _Head:
         pairs = [pair for pair in zip(self.rows[at], columns, strict=False) if pair[0]]
         marks = [cell for cell, column in pairs if column.valued]
         texts = [(cell, column) for cell, column in pairs if not column.valued]
-        if not marks or any(map(is_value, marks)):
+        if not marks or any(column.counts[cell] > 1 for cell, column in texts):
             return False
-        if any(column.counts[cell] > 1 for cell, column in texts):
-            return False
+        if any(map(is_value, marks)):
+            # Years under names that are blank or repeated, in columns that hold no years.
+            above = [n for n, c in zip(self.rows[at - 1], columns, strict=False) if c.valued]
+            is_unnamed = len(set(above) - {""}) < len(marks)
+            below = (column.sample[-1] for _, column in pairs if column.valued)
+            is_years = all(map(_YEAR.fullmatch, marks)) and not all(map(_YEAR.fullmatch, below))
+            return is_unnamed and is_years and len(marks) > 1
         words = [cell for cell, column in pairs if column.valued and column.is_stray_word(cell)]
         if all(cell == "-" for cell, _ in texts):
             return bool(words) or set(marks) == {"-"}
@@ -220,9 +231,7 @@ class _Head:
 
     def headless(self, names: Row, request: Request) -> Header:
         first = self.wide[0]
-        while (
-            first > 0 and len(self.rows[first - 1]) == self.length and self._has_values(first - 1)
-        ):
+        while first and len(row := self.rows[first - 1]) == self.length and any(map(is_value, row)):
             first -= 1
         used = max(self.used) + 1
         if names and not request.options.first_row and self._has_header(first, names):
@@ -233,9 +242,6 @@ class _Head:
         first_row = request.options.first_row or first + 1
         findings = self._skipped(first_row - 1, [])
         return Header(names, None, first_row, self.length, valued, 0, findings)
-
-    def _has_values(self, at: int) -> bool:
-        return any(map(is_value, self.rows[at]))
 
     def _has_header(self, at: int, names: Row) -> bool:
         """Whether names that the user gave replace a header, which must not become a row."""
@@ -256,13 +262,16 @@ class _Head:
         higher = takewhile(lambda row: sum(map(bool, row)) > 1, self.rows[:at][:-4:-1])
         above = [padded(row) for row in higher][::-1]
         places: dict[str, list[int]] = {}
-        for place, name in enumerate(self.rows[at]):
+        recurring, name = Counter(filter(None, under[0] if under else [])), ""
+        for place, cell in enumerate(self.rows[at]):
+            # A name spans the blanks to its right where the names under them recur.
+            name = cell or (name if under and recurring[under[0][place]] > 1 else "")
             places.setdefault(name, []).append(place)
         for place in places.pop("", []):
             nearest = [row[place] for row in above if row[place]][-1:]
             names[place] = " ".join(nearest + [row[place] for row in under if row[place]])
         # A merged cell holds its text in its first column only.
-        groups = [list(accumulate(row, _filled_or_left)) for row in above]
+        groups: list[Row] = [[*accumulate(row, lambda left, cell: cell or left)] for row in above]
         for name, repeats in places.items():
             # Only the rows that tell these columns apart add to their names.
             over, beneath = (
@@ -292,10 +301,6 @@ class _Head:
 
     def _quoted(self, rows: list[int]) -> str:
         return listed((f"{at + 1} ('{next(filter(None, self.rows[at])):.40}')" for at in rows), 3)
-
-
-def _filled_or_left(left: str, cell: str) -> str:
-    return cell or left
 
 
 def _fitted(names: Row, used: int, length: int) -> Row:

@@ -1,7 +1,8 @@
-"""JSON Lines, or one JSON array of objects."""
+"""JSON Lines, one JSON array of objects, or the object of columns that pandas writes."""
 
 import io
 import json
+import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
@@ -44,13 +45,13 @@ class JsonLines(TextSource):
         with self.open() as stream:
             start = whole_lines(stream, BLOCK)
             try:
-                if start.lstrip().startswith("["):
+                if start.lstrip().startswith("[") or _holds_columns(start):
                     text = start + stream.read(limits.JSON_ARRAY_BYTES)
                     hint = "Save it as JSON Lines, with one object a line."
                     limits.refuse_past(
                         limits.JSON_ARRAY_BYTES, len(text), "bytes in an array", hint
                     )
-                    for number, record in enumerate(json.loads(text), 1):
+                    for number, record in enumerate(_rows(json.loads(text)), 1):
                         yield number, _as_record(record)
                     return
                 for number, line in enumerate(chain(io.StringIO(start, newline=""), stream), 1):
@@ -61,6 +62,17 @@ class JsonLines(TextSource):
                     f"Line {number:,} of {self.name} is not a JSON object: {error}.",
                     'Write one object a line, such as {"age": 41, "city": "Oslo"}.',
                 ) from None
+
+
+def _holds_columns(start: str) -> bool:
+    return bool(re.match(r'\{"[^"]*":\{"\d+":', start)) and "\n" not in start.rstrip()
+
+
+def _rows(table: Any) -> Any:
+    if isinstance(table, dict) and all(isinstance(cells, dict) for cells in table.values()):
+        labels = next(iter(table.values()))
+        return ({name: cells.get(label) for name, cells in table.items()} for label in labels)
+    return [table] if isinstance(table, dict) else table
 
 
 def _as_record(value: Any) -> dict[str, Any]:

@@ -112,7 +112,7 @@ class Parts(Source):
                 added = {k: v for k, v in part.partitions.items() if k not in source.header}
                 if part is parts[0]:
                     self.header, self.is_csv = [*source.header, *added], source.is_csv
-                    self.percent_columns = source.percent_columns
+                    self.shown = source.shown
                     self.layout |= source.layout | {"parts": len(parts)}
                 order = self._order([*source.header, *added], part, parts[0])
                 for batch in source.batches():

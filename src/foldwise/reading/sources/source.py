@@ -42,13 +42,13 @@ class Source(ABC):
     header: list[str]
     # Whether the cells were CSV text, which has no types and so no cell that is "only text".
     is_csv = False
-    # The positions of the columns whose numbers are shown as percentages.
-    percent_columns: frozenset[int] = frozenset()
 
     def __init__(self, name: str, kind: str, request: Request) -> None:
         self.name, self.request = name, request
         self.layout: dict[str, Any] = {"format": kind}
         self.findings: list[Finding] = []
+        # By column, the currencies that a workbook shows numbers in, or "%" if it shows all so.
+        self.shown: dict[int, frozenset[str]] = {}
         self._opened_as = self.fingerprint()
 
     @abstractmethod

@@ -3,6 +3,7 @@
 import zipfile
 import zlib
 from collections.abc import Iterator
+from datetime import date, time
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
@@ -59,7 +60,7 @@ class Workbook(FileSource):
         except _DAMAGE as error:
             raise self.damaged("a workbook", error) from None
         self.layout["sheet"], self.facts = sheet.name, facts.get(sheet.name, SheetFacts())
-        self.percent_columns = self.facts.percent_columns
+        self.shown = self.facts.shown
         self.grid = Grid(self, _as_text(self.rows[: head_rows(request)]))
         if kind != "ods":
             _fill_merged(self.rows, sheet, self.grid.header.first_row - 1)
@@ -69,7 +70,7 @@ class Workbook(FileSource):
         cells = pd.DataFrame(self.rows[first - 1 :], columns=range(len(self.header)), dtype=object)
         [body] = self.grid.body(iter([cells.set_axis(cells.index + first)]))
         self._note_hidden(body.index)
-        columns = [list(map(_value, cells.tolist())) for _, cells in body.items()]
+        columns = [_values(cells.tolist()) for _, cells in body.items()]
         yield from sliced(frame_of_values(columns, body.index), self.request.whole)
 
     def _facts(self, kind: str) -> dict[str, SheetFacts]:
@@ -139,8 +140,14 @@ def _fill_merged(rows: list[list[Any]], sheet: CalamineSheet, first: int) -> Non
                 row[left] = rows[top][left]
 
 
-def _value(cell: Any) -> Any:
-    """A workbook stores every number as a float, and a blank as empty text."""
-    if type(cell) is float and cell.is_integer() and abs(cell) < 1e15:
-        return int(cell)
-    return None if cell == "" else cell
+def _values(cells: list[Any]) -> list[Any]:
+    """A workbook stores a whole number as a float, a blank as "", and 25:30 as a day of 1900."""
+    days = {cell.year for cell in cells if isinstance(cell, date)}
+    if days == {1900} and time in map(type, cells):
+        start = pd.Timestamp("1899-12-31")
+        cells = [pd.Timestamp(c) - start if isinstance(c, date) else c for c in cells]
+    return [int(c) if _is_whole(c) else None if c == "" else c for c in cells]
+
+
+def _is_whole(cell: Any) -> bool:
+    return type(cell) is float and cell.is_integer() and abs(cell) < 1e15

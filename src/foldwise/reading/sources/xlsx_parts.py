@@ -1,4 +1,4 @@
-"""What calamine does not tell of an xlsx sheet: its extent, what it hides, and percent formats."""
+"""What calamine does not tell of an xlsx sheet: its extent, what it hides, its signs."""
 
 import re
 import zipfile
@@ -7,14 +7,18 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
 
+import pyarrow as pa
+
 from foldwise.reading import limits
+from foldwise.runtime.cell_text import TEXT
+from foldwise.runtime.units import UNITS, signs_in
 
 SAVE_AS_CSV = "Save the sheet as CSV or Parquet, which may be larger."
 # A cell that is only formatted closes its own tag, and takes no room.
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"([^>]*)(?<!/)>')
 _HIDDEN = re.compile(rb'<(?:\w+:)?(row|col) ([^>]*\bhidden="(?:1|true)"[^>]*)>')
 _ATTRIBUTE = re.compile(rb'(\w+)="(\w*)"')
-_BUILT_IN_PERCENT = {"9", "10"}
+_BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
 
 
 @dataclass
@@ -23,14 +27,14 @@ class SheetFacts:
 
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: set[int] = field(default_factory=set)
-    percent_columns: frozenset[int] = frozenset()
+    shown: dict[int, frozenset[str]] = field(default_factory=dict)
 
 
 def sheet_facts(archive: zipfile.ZipFile) -> dict[str, SheetFacts]:
     """The facts of each sheet, by name. A sheet that would exhaust the memory is refused."""
-    percent_styles = _percent_styles(archive)
+    signs = _signs_of_styles(archive)
     parts = [name for name in archive.namelist() if re.search(r"worksheets/[^/]*\.xml$", name)]
-    facts = {PurePosixPath(name).name: _scan(archive, name, percent_styles) for name in parts}
+    facts = {PurePosixPath(name).name: _scan(archive, name, signs) for name in parts}
     links = _elements(archive, "xl/_rels/workbook.xml.rels", "{*}Relationship")
     targets = {link.get("Id"): PurePosixPath(link.get("Target", "")).name for link in links}
     return {
@@ -46,20 +50,34 @@ def _elements(archive: zipfile.ZipFile, name: str, path: str) -> list[ElementTre
     return ElementTree.fromstring(archive.read(name)).findall(path) if exists else []
 
 
-def _percent_styles(archive: zipfile.ZipFile) -> set[bytes]:
-    # A percent sign in quotes or after a backslash is only a label, and scales nothing.
-    formats = _BUILT_IN_PERCENT | {
-        each.get("numFmtId")
+def _signs_of_styles(archive: zipfile.ZipFile) -> dict[bytes | None, str]:
+    formats = _BUILT_IN_FORMATS | {
+        each.get("numFmtId"): each.get("formatCode", "")
         for each in _elements(archive, "xl/styles.xml", "{*}numFmts/{*}numFmt")
-        if "%" in re.sub(r'"[^"]*"|\\.', "", each.get("formatCode", ""))
     }
+    signs = {number: _sign(code) for number, code in formats.items()}
     styles = _elements(archive, "xl/styles.xml", "{*}cellXfs/{*}xf")
-    return {b"%d" % at for at, style in enumerate(styles) if style.get("numFmtId") in formats}
+    return {b"%d" % at: signs.get(style.get("numFmtId"), "") for at, style in enumerate(styles)}
 
 
-def _scan(archive: zipfile.ZipFile, name: str, percent_styles: set[bytes]) -> SheetFacts:
+def _sign(code: str) -> str:
+    """The percent sign or the currency that a number format shows, or "".
+
+    >>> [_sign(code) for code in ("0.0%", '0"%"', "[$€-407] #,##0", '"R$" 0.00', "[$-409]0")]
+    ['%', '', '€', 'BRL', '']
+    """
+    # A percent sign in quotes or after a backslash is only a label, and scales nothing.
+    if "%" in re.sub(r'"[^"]*"|\\.', "", code):
+        return "%"
+    label = re.sub(r"\[\$([^-\]]*)[^\]]*\]|\[.*?\]|[_*].", r"\1", code.partition(";")[0])
+    label = re.sub(r'["\\#0?,.%() -]', "", label)
+    signs = signs_in(pa.array([f"{label}1", f"1 {label}"], TEXT), "") - UNITS.keys()
+    return max(signs, key=len, default="")
+
+
+def _scan(archive: zipfile.ZipFile, name: str, signs: dict[bytes | None, str]) -> SheetFacts:
     facts, height, width, tail = SheetFacts(), 0, 0, b""
-    shown_as_percent: dict[int, set[bool]] = defaultdict(set)
+    shown: dict[int, set[str]] = defaultdict(set)
     with archive.open(name) as part:
         while block := part.read(2**22):
             block, tail = tail + block, block[-300:]
@@ -69,7 +87,7 @@ def _scan(archive: zipfile.ZipFile, name: str, percent_styles: set[bytes]) -> Sh
                 column, attributes = _column_number(letters), dict(_ATTRIBUTE.findall(rest))
                 width = max(width, column)
                 if attributes.get(b"t", b"n") == b"n":
-                    shown_as_percent[column - 1].add(attributes.get(b"s") in percent_styles)
+                    shown[column - 1].add(signs.get(attributes.get(b"s"), ""))
             # One stray cell far from the table makes the sheet's rectangle that large.
             limits.refuse_past(
                 limits.WORKBOOK_CELLS,
@@ -84,7 +102,8 @@ def _scan(archive: zipfile.ZipFile, name: str, percent_styles: set[bytes]) -> Sh
                 else:
                     first, last = (int(attributes.get(key, 1)) for key in (b"min", b"max"))
                     facts.hidden_columns.update(range(first - 1, min(last, limits.COLUMNS)))
-    facts.percent_columns = frozenset(c for c, shown in shown_as_percent.items() if all(shown))
+    for column, kinds in shown.items():
+        facts.shown[column] = frozenset(kinds if kinds == {"%"} else kinds - {"", "%"})
     return facts
 
 
