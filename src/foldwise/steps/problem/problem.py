@@ -78,6 +78,15 @@ class Problem(ModelOptions, ReadOptions):
             return values | {"positive": str(values["positive"])}
         return values
 
+    @model_validator(mode="before")
+    @classmethod
+    def _forecast_continues_the_data(cls, values: dict[str, Any]) -> dict[str, Any]:
+        job = values.get("predict")
+        if not values.get("horizon") or not isinstance(job, dict) or "data" in job:
+            return values
+        source = {key: values.get(key) for key in ("data", "table", "query")}
+        return values | {"predict": source | job}
+
     @model_validator(mode="after")
     def _options_agree(self) -> Self:
         if (self.cost_fp is None) != (self.cost_fn is None):
