@@ -2,6 +2,7 @@
 
     python benchmarks/forecast.py FOLDER [--peers PYTHON]
     python benchmarks/forecast.py --large
+    python benchmarks/forecast.py --walks 60
 
 FOLDER holds tables and an index.json with each one's name, target, time, series, horizon and
 season. The peers run in PYTHON, an environment with statsforecast, mlforecast and lightgbm;
@@ -18,9 +19,13 @@ import numpy as np
 import pandas as pd
 from measuring import FOLDWISE, measured
 
+from foldwise import Problem
+from foldwise.process import run_process
 from foldwise.reading import ReadOptions, read_table
 
 PEER_SCRIPT = Path(__file__).parent / "peers" / "forecast_run.py"
+# Series, steps and horizon.
+WALKS = [(1, 120, 4), (1, 400, 7), (5, 100, 4), (10, 150, 1), (20, 60, 3)]
 
 
 def ours(history, entry, folder):
@@ -119,11 +124,35 @@ def large(series=10_000, steps=200):
     print(f"{series:,} series of {steps} steps: {took[0]:.0f} s, {took[1]:,.0f} MB, {verdict}")
 
 
+def random_walks(count):
+    """No forecast of a random walk beats its last value, so every go is false."""
+    goes = 0
+    for seed in range(count):
+        series, steps, horizon = WALKS[seed % len(WALKS)]
+        values = 100 + np.random.default_rng(seed).normal(size=(series, steps)).cumsum(axis=1)
+        table = pd.DataFrame(
+            {
+                "name": np.repeat([f"walk {number}" for number in range(series)], steps),
+                "day": np.tile(pd.date_range("2020-01-01", periods=steps), series),
+                "y": values.ravel(),
+            }
+        )
+        problem = Problem(data=table, target="y", time="day", horizon=horizon, refit=False)
+        goes += run_process(problem).evaluation.verdict == "go"
+    print(f"{goes} goes on {count} tables of random walks")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--peers", metavar="PYTHON")
     parser.add_argument("--windows", type=int, default=3)
     parser.add_argument("--large", action="store_true")
+    parser.add_argument("--walks", type=int, metavar="TABLES")
     given = parser.parse_args()
-    large() if given.large else compare(given.folder, given.peers, given.windows)
+    if given.walks:
+        random_walks(given.walks)
+    elif given.large:
+        large()
+    else:
+        compare(given.folder, given.peers, given.windows)

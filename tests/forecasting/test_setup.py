@@ -74,7 +74,7 @@ def test_periods_are_read_as_people_write_them(written, first):
 def test_a_year_and_month_in_one_number_are_refused_until_they_are_called_dates():
     table = series_at(pd.period_range("2000-01", periods=48, freq="M").strftime("%Y%m").astype(int))
     with pytest.raises(InputError, match="seems to join a year and a month"):
-        dataset_of(table)
+        dataset_of(table.rename(columns={"day": "t"}), time="t")
     assert next_rows(table, types={"day": "datetime"})["day"][0] == "2004-01-01"
 
 

@@ -13,6 +13,7 @@ from foldwise.runtime.model import SupervisedModel
 from foldwise.steps.data.dataset import Dataset
 from foldwise.steps.evaluation.comparison import Scorer
 from foldwise.steps.evaluation.costs import compare_costs
+from foldwise.steps.evaluation.earlier_origins import with_earlier_gains
 from foldwise.steps.evaluation.fairness import fairness_of
 from foldwise.steps.evaluation.fit import fit_findings
 from foldwise.steps.evaluation.importance import permutation_importance
@@ -59,8 +60,12 @@ def evaluate(
     importance = permutation_importance(
         model, held.rows, metric_named(None, model.task), options.seed
     )
+    compared = scorer.compare(training.splitter.split.audience, rivals)
+    if dataset.history:
+        folds = Predicted.out_of_fold(model, training, leaderboard)
+        compared = with_earlier_gains(compared, training, folds)
     measured = Measurements(
-        **vars(scorer.compare(training.splitter.split.audience, rivals)),
+        **vars(compared),
         rule=scorer.rival(rule) if rule else None,
         rule_beats_baseline=rule is not None and scorer.beats_all(rule, rivals),
         other_use=score_other_use(model, dataset, leaderboard),

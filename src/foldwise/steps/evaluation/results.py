@@ -26,11 +26,19 @@ class Rival:
     """A plain rival or the rule on the hold-out. A positive `gain` favours the model.
 
     `proper_gain` is the gain in a metric that no guess can game, as flagging all games recall.
+    A forecast also has an `earlier_gain`, at the origins of its folds.
     """
 
     scores: dict[str, Estimate]
     gain: Estimate
     proper_gain: Estimate
+    earlier_gain: Estimate | None = None
+
+    @property
+    def is_beaten_as_before(self) -> bool:
+        """Whether the model is ahead on the hold-out, and was clearly so at earlier origins."""
+        earlier = self.earlier_gain
+        return earlier is not None and earlier.is_clear_gain and (self.gain.value or 0) > 0
 
 
 @dataclass(frozen=True)
