@@ -1,4 +1,4 @@
-"""Seeded tables whose rows depend on each other, each without and with a real signal.
+"""Seeded tables whose rows depend on each other, for verdict.py: without and with a signal.
 
 Without one, nothing in the columns helps on new rows, so every go is false. A maker takes a random
 generator and the strength of the signal, and gives a table with a target `y`, and options.
@@ -55,6 +55,16 @@ def visits(random, signal, name="patient", dated=False):
     if name is None:
         return table.drop(columns="who"), {}
     return shuffled(random, table.rename(columns={"who": name})), {}
+
+
+def lasting_outcome(random, signal, classes):
+    """A person's grade or score, under a number that says nothing, with measurements that vary."""
+    people = normal_columns(random, 300, 5, "x")
+    score = 2 * signal * people["x0"] + random.normal(size=300)
+    people["y"] = pd.qcut(score, 3, ["low", "mid", "high"]).astype(str) if classes else score
+    table = repeated(people.assign(ref=random.permutation(90_000)[:300]), 5)
+    table.iloc[:, :5] += random.normal(0, 0.3, (1500, 5))
+    return shuffled(random, table), {}
 
 
 def visits_by_pair(random, signal):
@@ -115,15 +125,25 @@ def random_walks(random, signal, options=None, dated=True):
     return (table.assign(day=days(np.arange(rows))) if dated else table), options or {}
 
 
-def panel(random, signal):
+def numbered_walks(random, signal, name):
+    """Shuffled, with a number or an American date for the time."""
+    table, options = random_walks(random, signal)
+    day = table.pop("day")
+    table[name] = day.dt.strftime("%m/%d/%Y") if name == "when" else np.arange(len(day))
+    return shuffled(random, table), options
+
+
+def panel(random, signal, stores=20, weeks=80, numbered=False):
     """Stores whose levels wander over the weeks; with a signal, promotions lift their sales."""
-    stores, weeks = 20, 80
     level = 5 * random.normal(size=stores) + 0.3 * random.normal(size=(weeks, stores)).cumsum(0)
     table = normal_columns(random, stores * weeks, 2, "x").assign(
         week=days(np.arange(weeks).repeat(stores), "W"),
         store=[f"s{n}" for n in range(stores)] * weeks,
     )
     y = level.ravel() + 3 * signal * table["x0"] + 0.3 * random.normal(size=len(table))
+    if numbered:
+        week, store = np.divmod(np.arange(len(table)), stores)
+        return shuffled(random, table.assign(week=week, store=store, y=y)), {}
     return table.assign(y=y), {}
 
 
@@ -155,6 +175,8 @@ STRUCTURES = {
     "visits, no id": partial(visits, name=None),
     "visits, id is a pair": visits_by_pair,
     "visits, no id or order": plain_profiles,
+    "a person's grade of three": partial(lasting_outcome, classes=True),
+    "a person's score": partial(lasting_outcome, classes=False),
     "invoices, id dropped": invoices,
     "invoices, no id": partial(invoices, has_id=False),
     "known or new customers": customer_effects,
@@ -163,7 +185,11 @@ STRUCTURES = {
     "random walks, --time": partial(random_walks, options={"time": "day"}),
     "random walks, dated": random_walks,
     "random walks, no date": partial(random_walks, dated=False),
+    "random walks, shuffled text dates": partial(numbered_walks, name="when"),
+    "random walks, shuffled serial": partial(numbered_walks, name="k"),
     "panel of stores": panel,
+    "panel, numbered and shuffled": partial(panel, numbered=True),
+    "panel of 8 weeks": partial(panel, stores=150, weeks=8),
     "spells of a class": drifting_classes,
     "independent rows": independent,
 }

@@ -10,6 +10,7 @@ from foldwise.core.arrays import Array
 from foldwise.core.errors import InputError, listed, unknown_name
 from foldwise.core.findings import Finding
 from foldwise.core.rows import Target, Task
+from foldwise.core.shell import command
 from foldwise.reading import TypedTable
 from foldwise.reading.identifiers import name_words
 from foldwise.reading.profile import value_counts
@@ -97,13 +98,17 @@ def _check_usable(spec: ColumnSpec, counts: pd.Series, task: str | None, raw: pd
             f"{another}, or add rows with other outcomes.",
         )
     if spec.type == "datetime":
-        hint = f"{another}, such as a count of days, or add --type '{name}=category'."
+        hint = f"{another}, such as a count of days, or add {_as_type(name, 'category')}."
         raise InputError(f"The target '{name}' holds dates.", hint)
     if task == "regression" and spec.type not in ("number", "boolean"):
         raise InputError(
             f"Regression needs numbers, but '{name}' holds {listed(counts.index, 4)}.",
-            f"Leave out --task, or add --type '{name}=number' to take other cells as blank.",
+            f"Leave out --task, or add {_as_type(name, 'number')} to take other cells as blank.",
         )
+
+
+def _as_type(name: str, kind: str) -> str:
+    return command("--type", f"{name}={kind}")
 
 
 def _blank_findings(spec: ColumnSpec, typed: pd.Series) -> list[Finding]:
@@ -117,7 +122,7 @@ def _blank_findings(spec: ColumnSpec, typed: pd.Series) -> list[Finding]:
     for marker in spec.literal:
         message = (
             f"'{marker}' is a class of '{spec.name}'. If it means that the outcome is unknown, "
-            f"add --missing '{spec.name}={marker}'."
+            f"add {command('--missing', f'{spec.name}={marker}')}."
         )
         findings.append(Finding("task_guess", "note", message, [spec.name]))
     return findings
@@ -183,7 +188,7 @@ def _labels(spec: ColumnSpec, raw: pd.Series, typed: pd.Series, counts: pd.Serie
             "too many to be classes.",
             "Leave out --task to predict it as a quantity."
             if spec.type == "number"
-            else f"Choose another --target, merge rare labels, or add --type '{name}=number'.",
+            else f"Choose another --target, merge rare labels, or add {_as_type(name, 'number')}.",
         )
     if spec.type not in ("number", "boolean"):
         return list(counts.index)

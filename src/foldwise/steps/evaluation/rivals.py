@@ -50,7 +50,7 @@ def fold_rivals(training: Training) -> tuple[Array, dict[str, Answers]]:
 def previous_step(training: Training, holdout: Rows) -> Answers | None:
     """Each held-out row's own previous value: no rival, as it is known only one step ahead."""
     time = training.splitter.row_keys.time
-    if time is None:
+    if time is None or training.options.horizon:
         return None
     history = History(_as_rates(training, training.rows), training.target, time)
     return _answers(training, holdout, history.previous_step(_as_rates(training, holdout)))

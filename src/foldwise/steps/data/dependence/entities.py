@@ -21,6 +21,8 @@ MOST_IN_PROFILE, SPARSE = 6, 0.3
 MOST_KEYS = 60
 MOST_PAIRED, MOST_PAIRED_IN_LARGE, LARGE = 10, 5, 100_000
 GLANCE_ROWS = 20_000
+# Three words, or a longer run of Japanese or Chinese than a name has.
+PHRASE = r"\S \S+ \S|[぀-鿿]{8}"
 # Shares of a column's variance: what may lie within entities, and what must lie between them.
 CONSTANT, STEADY, OWN = 0.03, 0.3, 0.2
 
@@ -32,13 +34,17 @@ class Entities:
     `groups` are those of the sample `rows`. `are_runs` says that some counter restarts with each.
     `largest` is the largest group's share of the rows, and `repeated` that of all but lone rows.
     `traits` are the other columns that hardly vary within a group, and `alike` is the share of
-    the target's variance that lies between groups.
+    the target's variance that lies between groups. `is_whole` says that `by` holds no fractions,
+    `is_code` that it holds numbers handed out in turn, and `are_phrases` that it holds prose.
     """
 
     by: tuple[str, ...]
     are_runs: bool
     is_counter: bool
     is_label: bool
+    is_whole: bool
+    is_code: bool
+    are_phrases: bool
     count: int
     largest: float
     repeated: float
@@ -78,6 +84,7 @@ def candidate_entities(sampler: Sampler) -> list[Entities]:
             found.append(each)
     if not any(each.own_the_target for each in found) and (profile := _profile(sampler, names)):
         found.append(profile)
+    found = [each for each in found if each.own_the_target or not _is_design(sampler, each)]
     found.sort(key=lambda each: (-_likeness(each), *_plainness(each)))
     if found:
         found[0] = _sharpened(sampler, found[0])
@@ -101,9 +108,18 @@ def _likeness(entities: Entities) -> float:
     return round(len(entities.traits) + 4 * entities.alike + 0.6 * entities.are_named - doubt, 1)
 
 
-def _plainness(entities: Entities) -> tuple[bool, int, bool, tuple[str, ...]]:
+def _plainness(entities: Entities) -> tuple[bool, int, bool, bool, tuple[str, ...]]:
     """Of equal groupings, a name is preferred to a measurement, and one column to two."""
-    return not entities.are_named, len(entities.by), not entities.is_label, entities.by
+    by = entities.by
+    return not entities.are_named, len(by), not entities.is_label, not entities.is_whole, by
+
+
+def _is_design(sampler: Sampler, entities: Entities) -> bool:
+    """Whether the groups are every combination of some settings, as in a factorial experiment."""
+    settings = entities.traits.union(() if entities.is_counter else entities.by)
+    if len(settings) < 2 or entities.are_named:
+        return False
+    return prod(int(sampler.codes(name).max()) + 1 for name in settings) == entities.count
 
 
 def _are_the_same(sampler: Sampler, key: Entities, runs: Entities) -> bool:
@@ -223,19 +239,24 @@ def _describe(
         inner, between = _variances(sampler.X(rows, others), groups, is_label or are_runs)
         traits = frozenset(compress(others, (inner < STEADY) & (between > OWN)))
     stands_out = own > max(chance, (1 - within) / 2) or bool(traits)
+    cells = table[by[0]].iloc[rows]
+    is_code = len(by) == 1 and not are_runs and is_discrete(cells) and own > 0.7 * (1 - within)
     return Entities(
-        by,
-        are_runs,
-        are_runs,
-        is_label,
-        count,
-        largest,
-        repeated,
-        rows,
-        groups,
-        traits,
-        1 - within,
-        stands_out,
+        by=by,
+        are_runs=are_runs,
+        is_counter=are_runs,
+        is_label=is_label,
+        is_whole=all(is_discrete(table[name]) for name in by),
+        is_code=is_code and cells.dtype.kind == "f" and np.ptp(cells.dropna()) < 2 * count,
+        are_phrases=cells.dtype.kind == "O" and cells.str.contains(PHRASE).mean() > 0.5,
+        count=count,
+        largest=largest,
+        repeated=repeated,
+        rows=rows,
+        groups=groups,
+        traits=traits,
+        alike=1 - within,
+        stands_out=stands_out,
     )
 
 

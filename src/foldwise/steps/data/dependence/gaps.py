@@ -6,6 +6,7 @@ family does. Losses are squared errors, as shares of the target's variance.
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from typing import Self
 
 import numpy as np
@@ -98,7 +99,9 @@ class Gauge:
         table, names = self.sampler.rows.table, self._features
         dates = [self.sampler.numbers(n)[rows] for n in names if table[n].dtype.kind == "M"]
         calendar = [np.nan_to_num(days) % period for days in dates[:2] for period in (1, 7, 365.25)]
-        X = np.column_stack([self.sampler.X(rows, names), *calendar])
+        # Without the spans, two dates that tell the target together would look like a drift.
+        spans = [np.nan_to_num(end - start) for start, end in combinations(dates[:4], 2)]
+        X = np.column_stack([self.sampler.X(rows, names), *calendar, *spans])
         return X.astype(np.float32)
 
     def _random_losses(self, rows: Array, X: Array, Y: Array) -> Array:

@@ -10,7 +10,7 @@ from foldwise.core.rows import Rows, Target
 from foldwise.core.splitter import SplitChoice
 from foldwise.steps.data.dependence.entities import MOSTLY, Entities, candidate_entities
 from foldwise.steps.data.dependence.gaps import Gap, Gauge
-from foldwise.steps.data.dependence.order import follows_file_order, time_columns
+from foldwise.steps.data.dependence.order import MANY_PERIODS, telling_orders, time_columns
 from foldwise.steps.data.dependence.sample import Sampler
 from foldwise.steps.data.series import find_series
 from foldwise.steps.data.splitters.blocks import blocks_of
@@ -19,7 +19,7 @@ from foldwise.steps.data.splitters.copies import Copies
 INDEPENDENT = SplitChoice(
     kind="random", reason="No entity, copy, date or order makes a random split too easy."
 )
-FEWEST_ROWS, MANY_PERIODS = 50, 20
+FEWEST_ROWS, MANY_YEARS = 50, 10
 MOST_ENTITIES_MEASURED, MOST_TIMES_MEASURED = 2, 2
 # How many times the random split's loss a stricter split must reach.
 SLIGHTLY, CLEARLY, MUCH = 1.02, 1.12, 1.3
@@ -34,6 +34,7 @@ FEW_ENTITIES, SOME_ENTITIES, MANY_ENTITIES = 20, 60, 150
 class Found:
     choice: SplitChoice
     gap: Gap
+    is_plain: bool = False
 
 
 def infer_split(
@@ -57,9 +58,12 @@ class _Inference:
         if entities and grouped:
             is_known = entities.are_runs or entities.are_named
             are_units = _are_units(entities) and (is_known or grouped.gap.exceeds(1, WIDE))
-            is_plain = entities.own_the_target and _are_many(entities)
+            is_glaring = len(entities.traits) > 1 and grouped.gap.exceeds(MUCH, 3 * WIDE)
+            are_units |= is_glaring and entities.count >= SOME_ENTITIES
+            is_plain = entities.own_the_target and _are_no_outcome(entities)
         if not (are_units or is_plain) and (copies := self.copies):
-            if copies.gap.exceeds(MUCH, 2 * WIDE) or copies.gap.exceeds(2 * MUCH, WIDE):
+            is_wide = copies.gap.exceeds(MUCH, 2 * WIDE) or copies.gap.exceeds(2 * MUCH, WIDE)
+            if is_wide or copies.is_plain:
                 entities, grouped, is_plain = None, copies, True
             grouped = grouped or copies
         later = self.later
@@ -81,7 +85,7 @@ class _Inference:
     def entities(self) -> tuple[Entities, Found] | None:
         candidates = [each for each in candidate_entities(self.sampler) if _could_be_new(each)]
         for each in candidates[:MOST_ENTITIES_MEASURED]:
-            gap = self.gauge.across_groups(each.rows, each.groups, each.is_label)
+            gap = self.gauge.across_groups(each.rows, each.groups, each.is_label or each.is_code)
             if gap.exceeds(*_needed_gap(each)):
                 return each, Found(self._by_entity(each, gap), gap)
         return None
@@ -107,10 +111,10 @@ class _Inference:
         order = np.argsort(self.sampler.draws[copies.sample], kind="stable")
         rows, labels = copies.sample[order], copies.labels[order]
         gap = self.gauge.across_groups(rows, labels)
-        if not gap.exceeds(MUCH, WIDE):
+        if not gap.exceeds(*((SLIGHTLY, WIDE / 2) if copies.are_tight else (MUCH, WIDE))):
             return None
         reason = f"Many rows are near-copies of others: with copies kept together {gap}."
-        return Found(SplitChoice(kind="copies", reason=reason), gap)
+        return Found(SplitChoice(kind="copies", reason=reason), gap, copies.are_tight)
 
     @cached_property
     def times(self) -> list[str]:
@@ -140,7 +144,10 @@ class _Inference:
     def _is_date(self, time: str) -> bool:
         """A few numbered periods, such as the waves of a survey, are repeats of a measurement."""
         cells = self.table[time]
-        return bool(cells.dtype.kind == "M" or cells.nunique() >= MANY_PERIODS)
+        if cells.dtype.kind == "M":
+            return True
+        are_years = cells.dropna().between(1800, 2200).all()
+        return bool(cells.nunique() >= (MANY_YEARS if are_years else MANY_PERIODS))
 
     def _recur(self, entities: Entities, time: str) -> bool:
         """Whether most of the newest rows are of entities that were seen before."""
@@ -167,15 +174,14 @@ class _Inference:
 
     @cached_property
     def blocks(self) -> Found | None:
-        if not follows_file_order(self.sampler):
-            return None
-        blocks = blocks_of(len(self.table))
-        rows = self.sampler.stretches(np.arange(len(blocks)))
-        gap = self.gauge.across_groups(rows, blocks[rows])
-        if not gap.exceeds(CLEARLY, WIDE / 2):
-            return None
-        reason = f"Neighbouring rows of the file are alike: on other stretches of it {gap}."
-        return Found(SplitChoice(kind="blocks", reason=reason), gap)
+        for by, places in telling_orders(self.sampler):
+            rows = self.sampler.stretches(places.argsort())
+            gap = self.gauge.across_groups(rows, blocks_of(places)[rows])
+            if gap.exceeds(CLEARLY, WIDE / 2):
+                where = f"by '{by[0]}'" if by else "in the file"
+                reason = f"Rows that are neighbours {where} are alike: on other stretches {gap}."
+                return Found(SplitChoice(kind="blocks", by=by, reason=reason), gap)
+        return None
 
 
 def _is_worse(one: Found, other: Found) -> bool:
@@ -186,8 +192,17 @@ def _are_many(entities: Entities) -> bool:
     return entities.count >= FEW_ENTITIES
 
 
+def _are_no_outcome(entities: Entities) -> bool:
+    """A few dozen labels that settle the target may be codes of the outcome, which is a leak."""
+    if entities.are_runs or entities.are_named or entities.traits:
+        return _are_many(entities) or (entities.is_label and len(entities.traits) > 1)
+    return entities.count >= SOME_ENTITIES
+
+
 def _could_be_new(entities: Entities) -> bool:
-    """A few values with nothing else in common are an ordinary category."""
+    """A few values, or stock phrases, with nothing else in common are an ordinary category."""
+    if entities.are_phrases and not entities.traits:
+        return False
     return (
         _are_many(entities) or len(entities.traits) > 1 or entities.are_named or entities.are_runs
     )

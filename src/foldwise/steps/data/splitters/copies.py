@@ -17,6 +17,7 @@ SAMPLE_ROWS, CELL_ROWS, PARTITIONS = 1500, 400, 3
 # A set of copies is the same at one distance and at so many times that distance. The narrower
 # that margin, the larger the share of the rows that must lie in such sets.
 MARGINS = {1.3: 0.5, 2.5: 0.2}
+TIGHT = 10
 FEW_VALUES, FEWEST_AXES = 12, 3
 FEWEST_SETS, LARGEST_SET = 20, 0.05
 
@@ -38,13 +39,17 @@ class CopiesSplitter(GroupSplitter):
 
 @dataclass(frozen=True)
 class Copies:
-    """Rows as `points`, copies within `radius`. `labels` part `sample` into `sets` of them."""
+    """Rows as `points`, copies within `radius`. `labels` part `sample` into `sets` of them.
+
+    Sets that `are_tight` cannot be mere clusters: other rows are many times further away.
+    """
 
     points: Array
     radius: float
     sample: Array
     labels: Array
     sets: int
+    are_tight: bool
 
     @classmethod
     def find(cls, typed: pd.DataFrame, features: list[str]) -> Self | None:
@@ -77,7 +82,9 @@ class Copies:
             sets = int(are_sets[best].sum())
             if sets >= FEWEST_SETS and are_sets[best] @ sizes >= fewest_copied * count:
                 radius = float(radii[best, 0] * margin**0.5)
-                return cls(points, radius, sample, _small(fcluster(tree, radius, "distance")), sets)
+                labels = _small(fcluster(tree, radius, "distance"))
+                apart = np.median((merged[count:] / formed)[are_sets[best]])
+                return cls(points, radius, sample, labels, sets, bool(apart > TIGHT))
         return None
 
     def of_all_rows(self) -> Array:
@@ -127,7 +134,7 @@ def _views(points: Array) -> list[Array]:
     if FEWEST_AXES <= steady.sum() < views[-1].sum():
         views.append(steady)
     # On a coarse grid, rows are close by chance.
-    return [axes for axes in views if np.log(values[axes]).sum() > 2 * np.log(len(points))]
+    return [axes for axes in views if np.log(values[axes]).sum() > 1.7 * np.log(len(points))]
 
 
 def _distances(points: Array) -> Array:

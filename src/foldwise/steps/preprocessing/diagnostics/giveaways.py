@@ -29,7 +29,7 @@ BLANK_SEPARATES_VALUES = 0.99
 SMALLEST_FILLED_SHARE = 0.2
 MOST_CODES = 50
 FEWEST_ROWS_A_SIDE = 8
-FEWEST_ENTITIES = 20
+FEWEST_ENTITIES, FEWEST_KNOWN_ENTITIES = 20, 8
 
 
 def copies(sample: Sample) -> Iterator[Suspicion]:
@@ -40,10 +40,23 @@ def copies(sample: Sample) -> Iterator[Suspicion]:
         if filled.mean() < SMALLEST_FILLED_SHARE:
             continue
         judge = _decides_class if sample.target.classes else _decides_value
-        if not judge(sample, name, filled):
-            continue
-        observation = f"'{name}' alone all but determines '{target}', as a copy of it would."
-        yield Suspicion("leak_copy", [name], observation)
+        if judge(sample, name, filled):
+            observation = f"'{name}' alone all but determines '{target}', as a copy of it would."
+            yield Suspicion("leak_copy", [name], observation)
+        elif not sample.target.classes and _copies_in_part(sample, name):
+            observation = f"Wherever '{name}' differs from its usual value, it equals '{target}'."
+            yield Suspicion("leak_copy", [name], observation)
+
+
+def _copies_in_part(sample: Sample, name: str) -> bool:
+    """Whether a number is the target in some rows, and a placeholder such as 0 in the others."""
+    x = sample.values(name)
+    if sample.type_of(name) != "number" or (x == sample.y).mean() < SMALLEST_FILLED_SHARE:
+        return False
+    values, counts = np.unique(x, return_counts=True)
+    given = ~np.isnan(x) & (x != values[counts.argmax()])
+    is_varied = len(values) > FEWEST_ROWS_A_SIDE and given.mean() >= SMALLEST_FILLED_SHARE
+    return bool(is_varied and (x == sample.y)[given].mean() >= DECIDES_VALUE)
 
 
 def names_entities(sample: Sample, name: str) -> bool:
@@ -54,7 +67,9 @@ def names_entities(sample: Sample, name: str) -> bool:
         return False
     by_label = pd.Series(sample.y[filled]).groupby(x)
     counts, says_id = by_label.size(), "id" in name_words(name)
-    if not (8 if says_id else FEWEST_ENTITIES) <= len(counts) <= len(x) / 2:
+    if not FEWEST_KNOWN_ENTITIES <= len(counts) <= len(x) / 2:
+        return False
+    if len(counts) < FEWEST_ENTITIES and not (says_id or _has_traits(sample, name)):
         return False
     if counts.max() > len(x) / 5 or _agreement(sample, name, filled, same_value=True) < 0.8:
         return False
@@ -64,6 +79,12 @@ def names_entities(sample: Sample, name: str) -> bool:
     # The target turns to and fro along numbers that name, and not along one that measures.
     steps = np.sign(np.diff(by_label.median()))
     return says_id or bool(np.count_nonzero(np.diff(steps[steps != 0])) >= len(counts) / 5)
+
+
+def _has_traits(sample: Sample, name: str) -> bool:
+    """Whether several measurements are the same in all the rows of each label."""
+    others = [other for other in sample.features("number") if other != name]
+    return bool(sample.table.groupby(name)[others].nunique().max().eq(1).sum() > 1)
 
 
 def _agreement(sample: Sample, name: str, filled: Array, same_value: bool) -> float:

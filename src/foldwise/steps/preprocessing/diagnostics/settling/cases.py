@@ -70,24 +70,29 @@ class Cases:
         is_surprising = -hits * np.log(shares) - errors * np.log(hits + 1) >= surprise
         return np.asarray(is_surprising & (errors <= ERRORS * (1 - shares) * hits))
 
-    def class_settled(self, masks: dict[int, Array], choices: int) -> int | None:
+    def class_settled(
+        self, masks: dict[int, Array], choices: int, any_size: bool = False
+    ) -> int | None:
         """Of the classes that their masks settle, the one with the largest part settled.
 
-        `choices` is the number of conditions that were tried, any of which could be lucky.
+        `choices` is the number of conditions that were tried, any of which could be lucky. With
+        `any_size`, one small class among many counts too.
         """
         hits, rows = np.zeros((2, len(self.sizes)))
         for label, holds in masks.items():
             hits[label], rows[label] = np.count_nonzero(self.y[holds] == label), holds.sum()
         hits *= self.is_pure(hits, rows, SURPRISE + np.log(choices)) & (hits >= self.needed)
-        if hits[self.large_classes].any() or hits.sum() >= LARGE_SHARE * len(self.y):
+        if (
+            hits if any_size else hits[self.large_classes]
+        ).any() or hits.sum() >= LARGE_SHARE * len(self.y):
             return int(np.argmax(hits / np.maximum(self.sizes, 1)))
         return None
 
-    def class_settled_by(self, holds: Array, choices: int) -> int | None:
+    def class_settled_by(self, holds: Array, choices: int, any_size: bool = False) -> int | None:
         # A glance at the first rows spares nearly all conditions the full count.
         early = np.bincount(self.y[:GLANCE][holds[:GLANCE]], minlength=1)
         if early.sum() - early.max() > 0.1 * early.sum() + 2:
             return None
         return self.class_settled(
-            {int(np.bincount(self.y[holds], minlength=1).argmax()): holds}, choices
+            {int(np.bincount(self.y[holds], minlength=1).argmax()): holds}, choices, any_size
         )

@@ -82,7 +82,12 @@ def _compared(cases: Cases, label: int, names: list[str], forms: Forms) -> Itera
                 pair = [names[later[at]], names[earlier[at]]]
                 edge = number(sign * score[holds].min()) + " days" * are_dates
                 text = _worded(form.format(*pair), sign, edge)
-                yield Condition(cases, "leak_pair", pair, text, holds, label, may_be_measured=True)
+                # Two measurements are not exactly equal in most of the other rows.
+                equal = first[(first == second) & ~holds]
+                is_change = bool(len(equal) > (~holds).sum() / 2 and len(np.unique(equal)) > 10)
+                yield Condition(
+                    cases, "leak_pair", pair, text, holds, label, is_change, not is_change
+                )
 
 
 def _finite(combine: Callable[[Array, Array], Array], first: Array, second: Array) -> Array:

@@ -59,14 +59,26 @@ def levels_of_one(cases: Cases, names: list[str]) -> Iterator[Condition]:
             ("filled in", levels.codes != BLANK),
             ("blank", levels.codes == BLANK),
         ):
-            if (label := cases.class_settled_by(holds, len(names))) is not None:
+            # A measurement may not apply to one small class, but seldom applies to it alone.
+            label = cases.class_settled_by(holds, len(names), any_size=state == "filled in")
+            if label is not None:
                 yield Condition(
                     cases, "leak_blank", [name], f"'{name}' is {state}", holds, label, True
                 )
         masks = _pure_levels(cases, levels.codes, levels.count)
         if (label := cases.class_settled(masks, len(names))) is not None:
             text = levels.described(cases, masks[label])
-            yield Condition(cases, "leak_value", [name], text, masks[label], label)
+            is_certain = _spells_class(cases, name, masks[label], label)
+            yield Condition(cases, "leak_value", [name], text, masks[label], label, is_certain)
+
+
+def _spells_class(cases: Cases, name: str, holds: Array, label: int) -> bool:
+    """Whether the cells hold the class's own name, and that is more than a yes or a number."""
+    target = cases.sample.target
+    if target.spec.type != "category" or cases.sample.type_of(name) != "category":
+        return False
+    word = target.classes[label].casefold()
+    return len(word) > 3 and bool((cases.cells(name)[holds].str.casefold() == word).mean() > 0.5)
 
 
 def changed_values(cases: Cases, names: list[str]) -> Iterator[Condition]:
@@ -83,7 +95,8 @@ def changed_values(cases: Cases, names: list[str]) -> Iterator[Condition]:
         for verb, holds in (("differs from", filled & ~same), ("equals", same)):
             if (label := cases.class_settled_by(holds, len(pairs))) is not None:
                 text = f"'{first}' {verb} '{second}'"
-                yield Condition(cases, "leak_pair", [first, second], text, holds, label)
+                pair, is_change = [first, second], holds is not same
+                yield Condition(cases, "leak_pair", pair, text, holds, label, is_change)
 
 
 def levels_of_two(cases: Cases, names: list[str]) -> Iterator[Condition]:

@@ -1,4 +1,4 @@
-"""Seeded tables with leaks, requirements and costs, for benchmarks/verdict.py.
+"""Seeded tables with leaks, requirements and costs, for verdict.py.
 
 Each kind has two makers, from a seed to a table with a target `y` and the options of its problem.
 A go is false on the first one's tables. The second has the same columns and options, and earns one.
