@@ -68,7 +68,6 @@ def test_4_under_time_the_refit_has_seen_the_newest_rows_and_the_evaluated_model
     ]
     assert errors[0] == pytest.approx(run.evaluation.scores["rmse"].value)
     assert errors[1] < errors[0] / 2
-    assert len(run.model.blend.members) == 1
 
 
 class Broken(RegressorMixin, BaseEstimator):

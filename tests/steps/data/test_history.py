@@ -12,7 +12,7 @@ from foldwise.steps.evaluation.rivals import plain_rivals, previous_step
 
 def sales(times, season):
     """Two shops and two items, each with its level and the same season."""
-    index = pd.MultiIndex.from_product([range(len(times)), "ab", [1, 2]])
+    index = pd.MultiIndex.from_product([range(len(times)), ["a", "b"], [1, 2]])
     table = index.to_frame(index=False, name=["step", "shop", "item"])
     random = np.random.default_rng(0)
     level = 100 * (table["shop"] == "a") + 30 * table["item"]

@@ -2,8 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from foldwise import Problem
 from foldwise.core.sampling import weighted_sample
+from foldwise.process import Process
 from foldwise.steps.evaluation.importance import MOST_COLUMNS
+from foldwise.steps.preprocessing.inspection import Inspection
+from foldwise.steps.preprocessing.validation.training import Validation
 from support import modelled
 
 
@@ -22,15 +26,18 @@ def test_a_linear_model_has_the_importances_of_theory():
     assert list(found) == list(expected)
 
 
-@pytest.mark.parametrize("models", ["ridge", "lightgbm", "forest"])
+@pytest.mark.parametrize("models", ["ridge", "lightgbm_shallow", "forest"])
 def test_a_wide_table_is_screened_and_its_late_columns_are_found(models):
-    table = noise(400, 130)
-    table = table.assign(y=2 * table.x128 + 2 * np.tanh(table.x115) + table.x0 / 3).drop(
+    table = noise(250, 108)
+    table = table.assign(y=2 * table.x106 + 2 * np.tanh(table.x103) + table.x0 / 3).drop(
         columns="x0"
     )
-    found = modelled(table, models=models, folds=2).evaluation.importance
+    # Validating so many columns would take most of the time.
+    unchecked = Inspection(Validation({"expectations": []}, {}, []), [])
+    problem = Problem(data=table, target="y", models=models, folds=2, split="random")
+    found = Process(validate_dataset=lambda _: unchecked).run(problem).evaluation.importance
     assert len(found) <= MOST_COLUMNS
-    assert list(found)[:2] == ["x128", "x115"]
+    assert list(found)[:2] == ["x106", "x103"]
 
 
 def test_a_sample_favours_rare_classes_and_its_weights_undo_that():

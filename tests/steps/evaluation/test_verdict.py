@@ -24,14 +24,13 @@ def test_a_metric_that_a_constant_can_game_gives_no_go_on_noise(metric):
     assert modelled(table, metric=metric, models="lightgbm").evaluation.verdict == "no-go"
 
 
-def test_near_copies_with_a_label_for_each_group_pass_only_without_group():
+def test_near_copies_with_a_label_for_each_group_pass_only_on_a_random_split():
     random = np.random.default_rng(0)
     shop = np.repeat(np.arange(80), 8)
     table = pd.DataFrame(random.normal(size=(80, 4))[shop] + random.normal(0, 0.01, (640, 4)))
     table = table.add_prefix("x").assign(y=random.integers(2, size=80)[shop])
-    assert modelled(table, models="knn").evaluation.verdict == "go"
-    grouped = modelled(table.assign(shop=shop), models="knn", group="shop")
-    assert grouped.evaluation.verdict == "no-go"
+    assert modelled(table, models="knn", split="random").evaluation.verdict == "go"
+    assert modelled(table, models="knn").evaluation.verdict == "no-go"
 
 
 def test_a_rule_that_no_model_beats_is_recommended():

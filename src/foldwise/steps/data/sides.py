@@ -100,7 +100,7 @@ def _cut(
     has_new_repeats = not set(columns.defaults) <= set(features)
     cut = Fold(np.arange(len(rows)), np.arange(0))
     if hold_out:
-        cut = splitter.holdout(rows, target, findings)
+        cut = splitter.holdout(plain, target, findings)
         if has_new_repeats or (problem.id and choice.kind == "random"):
             cut = _without_repeats_across(cut, rows, features, findings)
     if has_new_repeats:

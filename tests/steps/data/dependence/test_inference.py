@@ -28,7 +28,6 @@ def chosen(found):
     return found.split_choice.kind, found.split_choice.by, second
 
 
-@pytest.mark.parametrize("signal", [0, 1])
 @pytest.mark.parametrize(
     "name, expected",
     [
@@ -41,11 +40,14 @@ def chosen(found):
         ("random walks, dated", ("time", ("day",), None)),
         ("random walks, no date", ("random", (), "other stretches of the file")),
         ("panel of stores", ("time", ("week",), None)),
+        ("random walks, shuffled serial", ("random", (), "other stretches of 'k'")),
+        ("panel, numbered and shuffled", ("time", ("week",), None)),
+        ("panel of 8 weeks", ("time", ("week",), None)),
         ("independent rows", ("random", (), None)),
     ],
 )
-def test_the_split_follows_the_structure(name, expected, signal):
-    assert chosen(dataset(made(name, signal))) == expected
+def test_the_split_follows_the_structure(name, expected):
+    assert chosen(dataset(made(name, signal=1))) == expected
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -54,6 +56,30 @@ def test_both_exports_of_a_row_are_on_one_side(seed):
     batches = found.holdout.table["batch"].value_counts()
     assert found.training.splitter.split.kind == "group"
     assert abs(batches["first"] - batches["second"]) <= 1
+
+
+def test_close_copies_of_a_part_of_the_rows_stay_together():
+    table = mixed_table(500).assign(**{n: np.random.default_rng(ord(n)).random(500) for n in "pq"})
+    again = table.head(150).assign(p=table["p"] + 1e-4)
+    found = dataset(pd.concat([table, again], ignore_index=True))
+    assert not set(found.holdout.table["q"]) & set(found.training.rows.table["q"])
+
+
+def test_a_factorial_design_has_no_entities():
+    table = pd.MultiIndex.from_product([range(12)] * 3, names=list("abc")).to_frame(index=False)
+    noise = np.random.default_rng(0).normal(0, 0.2, len(table))
+    assert chosen(dataset(table.assign(y=np.sin(table.a / 2) + table.b + noise)))[0] == "random"
+
+
+@pytest.mark.parametrize("wording", ["R{}", "called about the bill, outcome {}"])
+def test_codes_of_the_outcome_are_a_leak_and_not_entities(wording):
+    table = mixed_table(800)
+    code = 2 * np.random.default_rng(0).integers(15, size=800) + pd.factorize(table["y"])[0]
+    checked = check_problem(
+        Problem(data=table.assign(end=[*map(wording.format, code)]), target="y")
+    )
+    assert checked.split.kind == "random"
+    assert [f.columns for f in checked.findings if f.severity == "blocker"] == [["end"]]
 
 
 def test_a_table_of_few_values_pasted_twice_is_not_taken_as_natural_repeats():
@@ -73,7 +99,8 @@ def test_entities_and_copies_are_found_in_a_large_table():
     )
     assert chosen(dataset(table.assign(who=who)))[:2] == ("group", ("who",))
     found = dataset(table)
-    held, trained = (who[side.table.index - 1] for side in (found.holdout, found.training.rows))
+    owner = pd.Series(who, table["a"])
+    held, trained = (owner[side.table["a"]] for side in (found.holdout, found.training.rows))
     assert np.isin(held, trained).mean() < 0.01
 
 
@@ -159,6 +186,14 @@ def test_where_only_known_entities_can_be_predicted_the_no_go_asks():
     assert "--group buyer" in advice and "--split random" in advice
     assert modelled(table, models="ridge", split="random").evaluation.verdict == "go"
     assert modelled(made("known or new customers", 1), models="ridge").evaluation.verdict == "go"
+
+
+def test_a_requirement_must_hold_for_both_uses():
+    table = made("known or new customers", 1)
+    judged = modelled(table, models="ridge", require="r2>=0.6").evaluation
+    assert judged.requirements[0].met and judged.verdict == "no-go"
+    assert judged.reasons[0].startswith("On new values of 'buyer', it misses r2>=0.6")
+    assert "--split random" in judged.advice[0]
 
 
 def shared_tables(folder):

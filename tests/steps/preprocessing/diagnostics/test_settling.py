@@ -158,3 +158,32 @@ def test_advice_is_quoted_for_a_shell():
     (finding,) = blockers(table.assign(**{"it's `s` $HOME": columns["s"]}))
     advice = finding.message.partition("prediction, add ")[2].partition("; if it is")[0]
     assert shlex.split(advice) == ["--drop", "it's `s` $HOME"]
+
+
+@pytest.mark.parametrize("kind", ["status", "changed", "paid"])
+def test_some_leaks_block_however_well_the_other_columns_tell_the_class(kind):
+    random = np.random.default_rng(0)
+    strong = random.normal(size=ROWS)
+    told = 5 * strong + random.normal(size=ROWS) > 2
+    y = np.where(told, "churned", "stayed")
+    leak = {
+        "status": {"status": np.where(random.random(ROWS) < 0.7, y, "unknown")},
+        "changed": changed(random, told, ["free", "basic", "team"]),
+        "paid": paid(random, told),
+    }[kind]
+    (found,) = named(pd.DataFrame({"strong": strong, "y": y, **leak}))
+    assert found[1] == sorted(leak)
+
+
+def test_a_reason_for_one_small_class_among_many_blocks():
+    random = np.random.default_rng(0)
+    y = random.choice(list("abcdefg"), ROWS)
+    reason = filled(random, (y == "g") & (random.random(ROWS) < 0.7))
+    table = pd.DataFrame({"x": random.normal(size=ROWS), "y": y, **reason})
+    assert named(table) == [("leak_blank", ["reason"])]
+
+
+def test_a_quantity_that_is_copied_beside_a_placeholder_blocks():
+    table = mixed_table(ROWS, "regression")
+    settled = table["y"].where(np.random.default_rng(0).random(ROWS) < 0.6, 0)
+    assert named(table.assign(settled=settled)) == [("leak_copy", ["settled"])]
