@@ -187,3 +187,12 @@ def test_a_quantity_that_is_copied_beside_a_placeholder_blocks():
     table = mixed_table(ROWS, "regression")
     settled = table["y"].where(np.random.default_rng(0).random(ROWS) < 0.6, 0)
     assert named(table.assign(settled=settled)) == [("leak_copy", ["settled"])]
+
+
+def test_a_cause_of_a_wandering_target_is_no_copy_but_a_copy_is():
+    random = np.random.default_rng(0)
+    cause = random.normal(0.3, 1, ROWS).cumsum()
+    table = pd.DataFrame({"cause": cause, "y": 2 * cause + random.normal(0, 2, ROWS)})
+    assert table.corr().iloc[0, 1] > 0.999 and not named(table)
+    assert named(table.assign(copy=np.sqrt(table["y"] + 50))) == [("leak_copy", ["copy"])]
+    assert named(table.sort_values("y")) == [("leak_copy", ["cause"])]

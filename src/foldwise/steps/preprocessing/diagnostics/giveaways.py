@@ -7,6 +7,8 @@ import pandas as pd
 
 from foldwise.core.arrays import Array
 from foldwise.reading.identifiers import name_words
+from foldwise.steps.data.dependence.order import one_way_share
+from foldwise.steps.data.splitters.blocks import places_of
 from foldwise.steps.preprocessing.diagnostics.association import (
     fit_beats_chance,
     neighbour_agreement,
@@ -21,7 +23,9 @@ from foldwise.steps.preprocessing.diagnostics.suspicion import Suspicion
 
 # Strong honest predictors reach about 0.95 on either scale, so the bars lie above that.
 DECIDES_CLASS = 0.975
-DECIDES_VALUE = 0.99
+DECIDES_VALUE, DECIDES_STEPS = 0.99, 0.9
+# A target wanders if its steps have less than this share of its variance.
+WANDERS = 0.2
 # A column with one value for each class is suspect sooner: at about 3 rows in 100 astray.
 RELABELS_CLASS = 0.87
 BLANK_DECIDES_CLASS = 0.75
@@ -122,10 +126,25 @@ def _decides_value(sample: Sample, name: str, filled: Array) -> bool:
         unexplained = 1 - rank_agreement(x, y)
         units, choices = len(np.unique(sample.units[filled])), len(sample.training.features)
         if unexplained <= 1 - DECIDES_VALUE and fit_beats_chance(unexplained, units, choices):
-            return True
+            return not _only_shares_a_trend(sample, name)
     if not _holds_codes(sample, name, len(np.unique(x)), len(x)):
         return False
     return _is_banding(x, y) or (_agreement(sample, name, filled, same_value=True) >= DECIDES_VALUE)
+
+
+def _only_shares_a_trend(sample: Sample, name: str) -> bool:
+    """Whether the target wanders in some order of the rows, and its steps are not the column's.
+
+    A cause of a wandering target, or its last value, is as close to it as a copy is.
+    """
+    rows = sample.training.rows
+    serials = [(each,) for each in rows.table if sample.type_of(each) == "identifier"]
+    for order in (np.arange(len(rows)), *(places_of(rows.table, by).argsort() for by in serials)):
+        x, y = rows.table[name].to_numpy()[order], rows.y[order]
+        x, y = ranks(x[~np.isnan(x)]), ranks(y[~np.isnan(x)])
+        if np.diff(y).var() < WANDERS * y.var() and one_way_share(y) < 0.9:
+            return rank_agreement(np.diff(x), np.diff(y)) < DECIDES_STEPS
+    return False
 
 
 def _is_banding(x: Array, y: Array) -> bool:
