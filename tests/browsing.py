@@ -56,7 +56,7 @@ def browser_tab(width=1000, height=900):
 
 
 # What a reader would trip over: tiny text, text off the screen or out of its cell, a word of a
-# chart on top of another, and an option that is broken across lines.
+# chart on top of another, and an option, word or number that is broken across lines.
 FAULTS = """() => {
     document.querySelectorAll('details').forEach(folded => folded.open = true)
     const faults = [], screen = document.documentElement.clientWidth
@@ -73,10 +73,11 @@ FAULTS = """() => {
         const cell = parent.closest('td, th, i, .tiles div, figure')?.getBoundingClientRect()
         if (cell && (box.left < cell.left - 2 || box.right > cell.right + 2))
             faults.push(`out of its cell: ${words}`)
-        for (const option of node.data.matchAll(/(?<!\\S)--[a-z-]+/g)) {
-            range.setStart(node, option.index)
-            range.setEnd(node, option.index + option[0].length)
-            if (range.getClientRects().length > 1) faults.push(`broken: ${option[0]}`)
+        const whole = /(?<!\\S)(--[a-z-]+|[A-Za-z]{2,12}(?!\\S)|\\d[\\d.,]*%?(?!\\S))/g
+        for (const word of node.data.matchAll(whole)) {
+            range.setStart(node, word.index)
+            range.setEnd(node, word.index + word[0].length)
+            if (range.getClientRects().length > 1) faults.push(`broken: ${word[0]}`)
         }
     }
     for (const chart of document.querySelectorAll('figure > svg')) {

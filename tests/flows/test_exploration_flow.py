@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import make_blobs
 
+from browsing import browser_tab, faults_by_width, needs_chromium
 from foldwise import InputError
 from foldwise.exploration.options import ExploreOptions
 from foldwise.flows import exploration_flow
@@ -48,3 +49,11 @@ def test_the_input_is_never_overwritten(data, tmp_path):
     with pytest.raises(InputError, match="is the input"):
         exploration_flow(ExploreOptions(data=data, output=data, workspace=tmp_path))
     assert data.read_bytes() == before
+
+
+@needs_chromium
+def test_the_page_fits_a_phone(data, tmp_path):
+    result = exploration_flow(ExploreOptions(data=data, workspace=tmp_path))
+    with browser_tab() as tab:
+        tab.page.goto(Path(result.report).as_uri())
+        assert faults_by_width(tab.page) == {}

@@ -122,6 +122,17 @@ def test_a_champion_is_used_by_its_name_and_any_other_model_by_its_address():
         assert ("Use it by its name" in words) == promotion.promoted
 
 
+def test_both_uses_are_shown_where_the_data_leaves_two():
+    table, shop = mixed_table(800, "regression"), np.arange(800) % 80
+    effect = np.random.default_rng(1).normal(scale=2.5, size=80)[shop]
+    run, words = reported(
+        table.assign(shop=[f"s{n}" for n in shop], y=table.y + effect), models="ridge"
+    )
+    for use in (run.evaluation, run.evaluation.other_use):
+        ours, theirs = (number(side.scores["rmse"].value) for side in (use, use.baseline))
+        assert f"On {use.audience} this model {ours} mean {theirs}" in words
+
+
 def test_counts_get_their_totals_and_text_its_words():
     random = np.random.default_rng(0)
     urgent = random.random(400) < 0.4

@@ -19,7 +19,8 @@ def result_text(result: RunResult) -> str:
     shown = [f for f in result.findings if f.severity == "warning" or f.code.endswith("fitting")]
     notes = sum(f.severity != "blocker" for f in result.findings) - len(shown[:MOST_FINDINGS])
     findings = finding_lines(shown[:MOST_FINDINGS])
-    findings += [f"More findings in the report: {notes}."] if notes else []
+    if notes:
+        findings.append(f"{'More findings' if findings else 'Notes'} in the report: {notes}.")
     parts = [_verdict(result), findings, _scores(result), _leaderboard(result)]
     parts += [_promotion(result.promotion), _files(result)]
     return "\n" + "\n\n".join("\n".join(lines) for lines in parts if lines)

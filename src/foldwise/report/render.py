@@ -1,5 +1,6 @@
 """Turn a `Page` into one HTML file that needs no script, font or request."""
 
+import math
 import re
 from dataclasses import dataclass
 from functools import cache
@@ -80,6 +81,13 @@ def _text(value: object) -> Markup:
     return Markup(OPTION.sub(r'<span class="option">\g<0></span>', str(escape(as_text(value)))))
 
 
+def _letters(text: str) -> int:
+    """The width of a text in digits, at most."""
+    start = text[:100]
+    wider = sum(0.6 if letter in "mwMW%@" else 0.25 * letter.isupper() for letter in start)
+    return text_width(start) + math.ceil(wider)
+
+
 def _layout(table: Table) -> list[ColumnLayout]:
     layouts = []
     for position, name in enumerate(table.header):
@@ -87,8 +95,8 @@ def _layout(table: Table) -> list[ColumnLayout]:
         numbers = any(isinstance(cell, Real) and not isinstance(cell, bool) for cell in cells)
         right = numbers or position in table.right
         texts = [f"{cell.text}  " if isinstance(cell, Tag) else as_text(cell) for cell in cells]
-        longest = max(map(text_width, texts), default=0)
-        word = max(map(text_width, as_text(name).split()), default=0)
+        longest = max(map(_letters, texts), default=0)
+        word = max(map(_letters, as_text(name).split()), default=0)
         letters = max(longest if right else min(longest, LONGEST_WORD), min(word, LONGEST_WORD))
         layouts.append(ColumnLayout(name, right, letters, not right and longest > LONGEST_WORD))
     return layouts

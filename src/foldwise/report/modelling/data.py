@@ -134,7 +134,7 @@ def _validation(results: list[dict[str, Any]]) -> list[Block]:
     blocks: list[Block] = [Table(["Great Expectations checks", "Run", "Passed"], counts)]
     if failed:
         blocks += long_table(["Failed check", "Column", "Rows", "Source"], failed, 8)
-    return [*blocks, Note("The model keeps your checks and the derived ones, for new rows.")]
+    return [*blocks, Note("The model keeps its own checks, and applies them to new rows.")]
 
 
 def _failure(result: dict[str, Any]) -> list[object]:
