@@ -20,9 +20,13 @@ RESAMPLES, MOST_RESAMPLED_ROWS = 100, 10_000
 
 
 def decay_findings(
-    metric: Metric, answers: Answers, holdout: Mapping[str, Mapping[str, Any]], where: str = ""
+    metric: Metric,
+    answers: Answers,
+    holdout: Mapping[str, Mapping[str, Any]],
+    held_out: int,
+    where: str = "",
 ) -> list[Finding]:
-    """`holdout` has each metric's value, low and high.
+    """`holdout` has each metric's value, low and high, on `held_out` rows (0 if not known).
 
     Beside the model's own metric, one is tested that a few extreme rows cannot blur.
     """
@@ -32,7 +36,7 @@ def decay_findings(
     falls = [
         f"{each.title} is {number(each.score(answers))}, against {number(holdout[name]['value'])}"
         for name, each in tested.items()
-        if name in holdout and _has_fallen(each, answers, holdout[name])
+        if name in holdout and _has_fallen(each, answers, holdout[name], held_out)
     ]
     if not falls:
         return []
@@ -44,7 +48,7 @@ def decay_findings(
     return [Finding("decay", "warning", message)]
 
 
-def _has_fallen(metric: Metric, answers: Answers, then: Mapping[str, Any]) -> bool:
+def _has_fallen(metric: Metric, answers: Answers, then: Mapping[str, Any], held_out: int) -> bool:
     now, before = metric.score(answers), then["value"]
     if now is None or before is None:
         return False
@@ -56,7 +60,13 @@ def _has_fallen(metric: Metric, answers: Answers, then: Mapping[str, Any]) -> bo
         return False
     worst = then["low" if metric.greater_is_better else "high"]
     error_then = 0.0 if worst is None else abs(worst - before) / 1.96
-    return bool(fall > CLEAR * np.hypot(error_then, _standard_error(metric, answers)))
+    error_now, rows = _standard_error(metric, answers), len(answers.y)
+    error = np.hypot(error_then, error_now)
+    if held_out:
+        # A lucky hold-out lacks the rare large errors, so its own interval is too narrow as well.
+        pooled = np.hypot(held_out * error_then, rows * error_now) / np.sqrt(held_out * rows)
+        error = max(error, pooled)
+    return bool(fall > CLEAR * error)
 
 
 def _standard_error(metric: Metric, answers: Answers) -> float:

@@ -113,7 +113,8 @@ class Scorecard:
             return Scored({}, 0, left_out, findings)
         answers = self._answers(kept, y)
         scores = {name: each.score(answers) for name, each in metrics_for(target.task).items()}
-        findings += decay_findings(METRICS[metric], answers, holdout, where)
+        held_out = trained.held_out if trained else 0
+        findings += decay_findings(METRICS[metric], answers, holdout, held_out, where)
         return Scored(scores, len(kept), left_out, findings)
 
     def _answers(self, kept: pd.DataFrame, y: Array) -> Answers:

@@ -31,8 +31,9 @@ class TrainedRows:
         self._unique = np.sort(exposure.features_trained)
         trained = np.concatenate([exposure.trained, *([exposure.held_out] * refitted)])
         self._copies = pd.Series(trained).value_counts()
-        repeats = 1 - len(self._unique) / len(exposure.trained)
-        self._never_by_chance = exposure.unit is not None or repeats < RARE_REPEATS
+        self._repeats = 1 - len(self._unique) / len(exposure.trained)
+        self._has_unit = exposure.unit is not None
+        self.held_out = len(exposure.held_out)
 
     def marks(self, batch: TypedTable) -> pd.DataFrame:
         """`seen`, and `row_hash`, which lacks the target; 0 where the rows lack a column."""
@@ -54,4 +55,9 @@ class TrainedRows:
         copies = self._copies.reindex(hashes, fill_value=0).to_numpy()
         equal = hashes.groupby(hashes).cumcount().to_numpy() < copies
         holds_training_rows = seen.mean() > 0.5 or equal.sum() > 0.98 * self._copies.sum()
-        return np.asarray(seen | (equal & (self._never_by_chance or holds_training_rows)))
+        has_ids = self._has_unit and marks["row_hash"].all()
+        if has_ids and (seen & ~equal).mean() <= self._repeats + RARE_REPEATS:
+            # Too few to be training rows under new ids or labels: they are others that look alike.
+            return np.asarray(equal)
+        never_by_chance = self._has_unit or self._repeats < RARE_REPEATS
+        return np.asarray(seen | (equal & (never_by_chance or holds_training_rows)))
