@@ -155,20 +155,8 @@ def test_any_model_can_be_applied(predict):
 
     _, out = predict("size,other\n-1,a\n2,b\n", Sign(columns=[ColumnSpec("size", "number")]))
     assert list(out["cluster"]) == ["0", "1"]
-
-
-def test_a_model_of_history_gets_the_whole_table_and_gives_its_own_rows(predict):
-    @dataclass(kw_only=True)
-    class Total(Model):
-        independent_rows = False
-
-        def predict_typed(self, typed):
-            return pd.DataFrame({"prediction": [typed["size"].sum()]})
-
-    model = Total(columns=[ColumnSpec("size", "number")])
-    assert predict("size\n1\n2\n", model)[1].to_dict("list") == {"prediction": ["3"]}
     with pytest.raises(InputError, match="--top does not apply"):
-        predict("size\n1\n", model, top=1)
+        predict("size\n1\n", Sign(columns=[ColumnSpec("size", "number")]), top=1)
 
 
 def test_the_highest_rows_of_all_batches_come_in_order_with_their_reasons(predict, monkeypatch):

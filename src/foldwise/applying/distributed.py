@@ -112,6 +112,7 @@ def _assignments(parts: list[Part], folder: Path, reading: ReadOptions) -> list[
 
 def _merged(plan: Plan, assignments: list[Assignment], tallies: Iterator[Tally]) -> Tally:
     whole, findings = None, list[Finding]()
+    report_share(0)
     for each, tally in zip(assignments, tallies, strict=True):
         for finding in tally.reading_findings:
             kind = (finding.code, finding.columns)

@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from foldwise.applying.batches import Plan, Tally, predict_batches
-from foldwise.applying.batches import names_that_give_way as names_that_give_way
 from foldwise.applying.forecasting import forecast_rows, read_history
 from foldwise.applying.job import Data, Job, PredictOptions
 from foldwise.applying.outcome_keys import OutcomeKeys
+from foldwise.applying.progress import with_progress
 from foldwise.applying.scorecard import Scored
 from foldwise.core.address import Url, address
 from foldwise.core.errors import InputError
 from foldwise.core.findings import Finding
-from foldwise.core.stopwatch import progress
 from foldwise.reading import ReadOptions, TypedTable, read_batches, read_table
 from foldwise.runtime.forecasting.model import ForecastModel
 from foldwise.runtime.model import Model, SupervisedModel
@@ -25,7 +24,6 @@ from foldwise.steps.preprocessing.validation.given_suite import suite_for_new_ro
 from foldwise.tracking import predictions
 from foldwise.tracking.provenance import Provenance
 
-ROWS_BETWEEN_REPORTS = 500_000
 # What --fail-on-drift fails on.
 ALARMS = ("drift", "decay", GROSS_CHANGE)
 
@@ -151,7 +149,7 @@ def _pass_here(plan: Plan, job: Job) -> Iterator[tuple[Tally, list[Path]]]:
     model = plan.model
     batches = read_batches(job.data, model.columns, model.layout, job.reading, plan.optional)
     with job.writer() as write, _draft(plan) as draft:
-        tally = predict_batches(plan, _with_progress(batches), write, draft)
+        tally = predict_batches(plan, with_progress(batches, job.data), write, draft)
         if tally.highest:
             tally.write(tally.highest, plan, write)
         tally.reading_findings = [*tally.reading_findings, *write.findings]
@@ -172,15 +170,6 @@ def _draft(plan: Plan) -> Iterator[Path | None]:
     finally:
         if draft:
             draft.unlink(missing_ok=True)
-
-
-def _with_progress(batches: Iterator[TypedTable]) -> Iterator[TypedTable]:
-    rows = 0
-    for batch in batches:
-        yield batch
-        rows += len(batch.raw)
-        if rows % ROWS_BETWEEN_REPORTS < len(batch.raw) < rows:
-            progress.info(f"Predicted {rows:,} rows so far.")
 
 
 def _summary(plan: Plan, tally: Tally, model_uri: str, job: Job) -> Predicted:

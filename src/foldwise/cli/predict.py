@@ -41,6 +41,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--top", type=at_least_one, metavar="N", help="write only the N highest rows, in order")
     add("--suite", type=Path, metavar="FILE", help="a Great Expectations suite, as JSON")
     add("--fail-on-drift", action="store_true", help="exit 3 on drift, a gross change or decay")
+    add(
+        "--accept-change",
+        action="append",
+        default=[],
+        metavar="COL",
+        help="a gross change in this column is meant",
+    )
     add("--dask", metavar="ADDRESS", help="have this cluster's workers score a folder of parts")
     add_reading_arguments(parser)
 
@@ -72,6 +79,7 @@ def execute(options: Namespace) -> Outcome:
         top=options.top,
         suite=options.suite,
         dask=options.dask,
+        accepted=options.accept_change,
     )
     loaded = load_model(options.model, options.workspace)
     predicted = predict_file(
