@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -8,16 +9,14 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import check_estimator
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from foldwise import AutoClassifier, AutoRegressor, InputError, Problem
 from support import mixed_table
 
 # Repeated rows change the folds, and so the setting that cross-validation chooses.
-UNEQUAL = {
-    f"check_sample_weight_equivalence_on_{kind}_data": "the folds differ"
-    for kind in ("dense", "sparse")
-}
+# The array API is checked only under a variable of SciPy's.
+PASSED_OVER = "sample_weight_equivalence|array_api"
 
 
 def rows(task="binary", count=300, seed=0):
@@ -27,12 +26,19 @@ def rows(task="binary", count=300, seed=0):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
-    "estimator",
-    [AutoClassifier(models="logistic", folds=2), AutoRegressor(models="ridge", folds=2)],
+    ("estimator", "wanted"),
+    [
+        (AutoClassifier(models="logistic", folds=2), ""),
+        # The other checks test what the two share.
+        (AutoRegressor(models="ridge", folds=2), "regressor|supervised_y|requires_y"),
+    ],
 )
-def test_scikit_learn_s_contract(estimator):
+def test_scikit_learn_s_contract(estimator, wanted):
     assert estimator.get_params().keys() <= Problem.model_fields.keys()
-    check_estimator(estimator, expected_failed_checks=UNEQUAL)
+    checks = [c for _, c in estimator_checks_generator(estimator) if re.search(wanted, repr(c))]
+    assert len(checks) >= 5
+    for check in (each for each in checks if not re.search(PASSED_OVER, repr(each))):
+        check(estimator)
 
 
 def test_a_pipeline_scores_as_scikit_learn_s_own_model_does_and_leaves_no_file(

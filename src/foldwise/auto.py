@@ -36,6 +36,7 @@ class _AutoEstimator(BaseEstimator):  # type: ignore[misc]
     drop: Any = None
     keep: Any = None
     derive: Any = None
+    embeddings: Any = None
     where: str | None = None
     id: str | None = None
     group: str | None = None

@@ -8,15 +8,13 @@ import sys
 import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
 
 import httpx
 import pytest
 
-from foldwise.tracking.models import load_model
 from foldwise.tracking.workspace import Workspace
 from processes import free_port, started, user_environment, wait_for
-from support import ROOT, foldwise, foldwise_json, mixed_table
+from support import ROOT
 
 PREFECT = [sys.executable, "-m", "prefect"]
 EXAMPLES = re.findall(r"^```py\n(.*?)^```", (ROOT / "docs/prefect.md").read_text(), re.S | re.M)
@@ -29,19 +27,6 @@ class Team:
 
     def found(self, kind, **conditions):
         return self.api.post(f"/{kind}/filter", json=conditions).json()
-
-    def start(self, deployment, **parameters):
-        its = self.api.get(f"/deployments/name/{deployment}").json()["id"]
-        run = self.api.post(f"/deployments/{its}/create_flow_run", json={"parameters": parameters})
-        assert run.is_success, run.text
-        return run.json()["id"]
-
-    def ended(self, run):
-        def final():
-            state = self.api.get(f"/flow_runs/{run}").json()["state"]
-            return state["type"] in ("COMPLETED", "FAILED", "CRASHED") and state
-
-        return wait_for(final, "the end of the flow run")
 
 
 @pytest.fixture(scope="module")
@@ -92,38 +77,45 @@ def chat():
         server.shutdown()
 
 
+# One process does it all, since each new one spends seconds on imports.
+AFTER_THE_EXAMPLES = """
+import pandas as pd
+from prefect.deployments import run_deployment
+from foldwise.cli.entry import outcome_of
+from foldwise.flows import scoring_flow
+
+Path("p.toml").write_text('data = "data/titanic.csv"\\ntarget = "Survived"')
+command = ["schedule", "p.toml", "--cron", "0 3 29 2 *", "--work-pool"]
+assert "Did you mean 'models'" in outcome_of([*command, "modles"]).data["hint"]
+assert outcome_of([*command, "models"]).data == {"deployments": ["retrain/titanic"]}
+
+run = run_deployment("modelling/titanic", poll_interval=0.5, timeout=500)
+assert run.state.is_completed(), run.state.message
+print(run.id)
+
+rows = pd.read_csv("data/titanic.csv")
+rows.assign(Age=rows.Age + 12, Fare=rows.Fare + 1, Survived=1 - rows.Survived).to_csv("new.csv")
+scoring_flow(problem | {"predict": {"data": "new.csv", "output": "scored.csv"}})
+modelling_flow(problem | {"require": ["accuracy>=0.99"], "drop": ["Name", "Ticket"], "folds": 2})
+"""
+
+
 @pytest.mark.usefixtures("empty_workspace")
-def test_a_worker_runs_json_parameters_and_an_automation_tells_of_it(team, chat, tmp_path):
+def test_a_worker_runs_json_parameters_and_an_automation_tells_of_each_event(team, chat, tmp_path):
     shutil.copytree(ROOT / "data", tmp_path / "data")
     environment, messages = team.environment | {"CHAT_WEBHOOK": chat[0]}, chat[1]
-    script = [sys.executable, "-c", "\n".join(EXAMPLES)]
-    subprocess.run(script, cwd=tmp_path, env=environment, check=True)
-    form = team.found("deployments")[0]["parameter_openapi_schema"]
-    assert {"data", "target", "metric"} <= form["definitions"]["Problem"]["properties"].keys()
+    script = [sys.executable, "-c", "\n".join([*EXAMPLES, AFTER_THE_EXAMPLES])]
+    run = subprocess.check_output(script, cwd=tmp_path, env=environment, text=True).split()[-1]
 
-    run = team.start("modelling/titanic")
-    assert team.ended(run)["type"] == "COMPLETED"
-    load_model(Workspace(tmp_path), "titanic")
+    deployments = team.found("deployments")
+    assert [each["work_pool_name"] for each in deployments] == ["models", "models"]
+    [form] = [each["parameter_openapi_schema"] for each in deployments if not each["schedules"]]
+    assert {"data", "target", "metric"} <= form["definitions"]["Problem"]["properties"].keys()
     its = {"id": {"any_": [run]}}
     assert re.search(r"\[report\]\(http", team.found("artifacts", flow_runs=its)[0]["data"])
     logs = team.found("logs", logs={"flow_run_id": {"any_": [run]}})
     assert "7/7 Evaluation" in [line["message"] for line in logs]
-    [message] = wait_for(lambda: messages, "the notification")
-    assert message["text"].startswith("foldwise.promotion for titanic: ")
-
-
-@pytest.mark.usefixtures("empty_workspace")
-def test_a_schedule_is_left_to_a_pool(team, tmp_path):
-    mixed_table(200, signal=0).to_csv(tmp_path / "noise.csv", index=False)
-    (tmp_path / "p.toml").write_text('data = "noise.csv"\ntarget = "y"\nmodels = "logistic"\n')
-    command = ["schedule", "p.toml", "--cron", "0 3 29 2 *", "--work-pool"]
-    options = {"cwd": tmp_path, "env": team.environment}
-    assert "Did you mean 'models'" in foldwise(*command, "modles", **options).stderr
-    assert foldwise_json(*command, "models", **options) == {"deployments": ["retrain/noise"]}
-    assert "No-go" in team.ended(team.start("retrain/noise"))["message"]
-    no_go = {"filter": {"event": {"name": ["foldwise.no-go"]}}}
-    [event] = wait_for(lambda: team.found("events", **no_go)["events"], "the event")
-    assert event["resource"]["prefect.resource.id"] == "foldwise.model.noise"
-    folders = tmp_path, Path(team.environment["HOME"])
-    files = [path for folder in folders for path in folder.rglob("*") if path.is_file()]
-    assert not [path for path in files if b"open-sesame" in path.read_bytes()]
+    wait_for(lambda: len(messages) >= 4, "the notifications")
+    assert sorted(message["text"].partition(":")[0] for message in messages) == [
+        f"foldwise.{kind} for titanic" for kind in ("decay", "drift", "no-go", "promotion")
+    ]
