@@ -77,13 +77,16 @@ def under_load(server, port, bodies):
     ]
 
 
-def measure(release, command, folder, workers):
+def measure(release, command, folder, workers, training_options):
     for name, training, target, new in tables():
         place = folder / release / name
         if not (place / "mlruns").exists():
             place.mkdir(parents=True)
             training.to_csv(place / f"{name}.csv", index=False)
-            measured([*command, "run", f"{name}.csv", "--target", target, "--json"], place)
+            measured(
+                [*command, "run", f"{name}.csv", "--target", target, "--json", *training_options],
+                place,
+            )
         new = new.drop(columns=target)
         new.to_csv(place / "new.csv", index=False)
         predict = [*command, "predict", name, "new.csv", "--output", "out.csv", "--json"]
@@ -102,7 +105,9 @@ def main():
     parser.add_argument("--older", type=Path, help="the foldwise command of an older release")
     parser.add_argument("--folder", type=Path, help="keep the trained models here, to reuse them")
     parser.add_argument("--workers", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--models", help="train these in place of the default ones")
     options = parser.parse_args()
+    more = ["--models", options.models] if options.models else []
     print(
         "| Table | Release | Workers | One row, ms | its CPU, ms "
         f"| Requests a second, {CLIENTS} clients | CPU of each, ms | `predict`, 1,000 rows, s |"
@@ -111,8 +116,8 @@ def main():
     with TemporaryDirectory() as scratch:
         folder = (options.folder or Path(scratch)).resolve()
         if options.older:
-            measure("older", [str(options.older.absolute())], folder, [1])
-        measure("this", FOLDWISE, folder, options.workers)
+            measure("older", [str(options.older.absolute())], folder, [1], more)
+        measure("this", FOLDWISE, folder, options.workers, more)
 
 
 if __name__ == "__main__":

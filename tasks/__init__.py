@@ -1,4 +1,4 @@
-"""The seven steps of the modelling process, as Prefect tasks. See docs/own-flows.md."""
+"""The seven steps of the modelling process, as Prefect tasks. See docs/python.md."""
 
 from foldwise.prefect_server import import_prefect
 
