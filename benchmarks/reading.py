@@ -1,57 +1,49 @@
-"""CPU seconds to read a long table and two wide ones, and to type one new row.
+"""CPU seconds of `foldwise check` on a long table and on two wide ones, as a Markdown table.
 
-python benchmarks/reading.py
+python benchmarks/reading.py [--against OTHER/bin/foldwise] [--rows N]
 """
 
-import time
-from collections.abc import Callable
+import argparse
+import os
+import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-
-from foldwise.reading import ReadOptions, read_table
-from foldwise.runtime.cells import typed_rows
-
-TITANIC = Path(__file__).parents[1] / "data" / "titanic.csv"
+from check_and_predict import write_rows
+from measuring import FOLDWISE
 
 
-def seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    start = time.process_time()
-    for _ in range(repeats):
-        work()
-    return (time.process_time() - start) / repeats
+def cpu_seconds(command):
+    before = os.times()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    after = os.times()
+    return sum(after[2:4]) - sum(before[2:4])
 
 
-def long_table(rows: int) -> pd.DataFrame:
-    random = np.random.default_rng(0)
-    table = pd.DataFrame({f"x{at}": random.normal(size=rows).round(3) for at in range(6)})
-    return table.assign(
-        id=np.char.add("C", random.permutation(rows).astype(str)),
-        visits=random.poisson(3, rows),
-        price=np.char.add("$", random.integers(1, 900, rows).astype(str)),
-        shop=random.choice([f"shop {at}" for at in range(50)], rows),
-        day=np.datetime64("2020-01-01") + random.integers(0, 900, rows),
-    )
+def write_wide(path, columns):
+    numbers = np.random.default_rng(0).normal(size=(100, columns)).round(2)
+    pd.DataFrame(numbers).add_prefix("x").to_csv(path, index=False)
+    return path
 
 
-def main() -> None:
-    random = np.random.default_rng(0)
-    tables = {"1,000,000 rows": long_table(1_000_000)} | {
-        f"{count:,} columns": pd.DataFrame(random.normal(size=(100, count)).round(2)).add_prefix(
-            "x"
-        )
-        for count in (2_000, 20_000)
-    }
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--against", help="the foldwise program of another installation")
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    options = parser.parse_args()
+    programs = [FOLDWISE, *([[options.against]] if options.against else [])]
+    print("| Table | This |" + " Other |" * bool(options.against))
+    print("|---|" + "--:|" * len(programs))
     with TemporaryDirectory() as folder:
-        path = Path(folder, "table.csv")
-        for name, table in tables.items():
-            table.to_csv(path, index=False)
-            print(f"{name}: {seconds(lambda: read_table(path, ReadOptions()).fingerprint):.2f} s")
-    specs = list(read_table(TITANIC, ReadOptions()).columns.values())[2:]
-    row = pd.read_csv(TITANIC)[:1]
-    print(f"one row: {1000 * seconds(lambda: typed_rows(row, specs), 500):.2f} ms")
+        long = write_rows(Path(folder, "long.csv"), options.rows, 1)
+        tables = {f"{options.rows:,} rows, 20 columns": long}
+        for count in (2_000, 20_000):
+            tables[f"100 rows, {count:,} columns"] = write_wide(Path(folder, f"{count}.csv"), count)
+        for name, path in tables.items():
+            seconds = (cpu_seconds([*program, "check", path, "--json"]) for program in programs)
+            print(f"| {name} |", *(f"{each:.1f} s |" for each in seconds), flush=True)
 
 
 if __name__ == "__main__":

@@ -34,6 +34,7 @@ def with_totals(table, label="{} Total", how="sum", regions=0):
     [
         *({"label": label} for label in ("{} Total", "Total {}", "{} 小計", "{}", "")),
         {"how": "mean"},
+        {"how": "max"},
         {"regions": 4},
         {"regions": 4, "label": ""},
     ],
@@ -69,6 +70,11 @@ def test_a_test_file_loses_its_subtotals_too():
 @pytest.mark.parametrize("name", ["Total", "Total Wine", "Claim total", "Sum Ltd"])
 def test_a_name_with_the_word_total_is_a_value(name):
     table = sales().replace({"Store 03": name, "Store 07": name})
+    assert len(read_table(table, ReadOptions()).raw) == len(table)
+
+
+def test_a_product_named_after_the_one_above_is_a_value():
+    table = sales().replace({"Store 03": "Store 02 Total"})
     assert len(read_table(table, ReadOptions()).raw) == len(table)
 
 

@@ -48,9 +48,11 @@ def read_table(source: Any, options: ReadOptions, target: str | None = None) -> 
         target = resolve(target, raw.columns) if target else None
         hints = opened.layout.get("delimiter"), _shown(raw, places, opened)
         columns = infer_columns(raw, options, target, *hints)
-        numbers, labels = list(columns.numbers().values()), list(columns.total_labels.values())
-        named_rows = options.first_row, options.last_row
-        totals = [] if options.keep_totals else subtotal_rows(numbers, labels)
+        numbers, named_rows = (
+            list(columns.numbers().values()),
+            (options.first_row, options.last_row),
+        )
+        totals = [] if options.keep_totals else subtotal_rows(raw, numbers, columns.total_labels)
         if totals := [row for row in totals if raw.index[row] not in named_rows]:
             findings.append(left_out_totals(raw.index[totals]))
             # Their labels and sizes may have swayed the types.
@@ -166,11 +168,11 @@ def _shown(raw: pd.DataFrame, places: list[int], opened: Source) -> dict[str, fr
 def _without_subtotals(table: TypedTable) -> TypedTable:
     specs, typed = table.columns, table.typed
     numbers = [typed[name].to_numpy() for name in specs if specs[name].type == "number"]
-    labels = [
-        total_labels(Profile(name, table.raw[name], [], False), spec, typed[name].isna().to_numpy())
-        for name, spec in specs.items()
-    ]
-    if not len(totals := np.array(subtotal_rows(numbers, labels))):
+    labels = {
+        n: total_labels(Profile(n, table.raw[n], [], False), spec, typed[n].isna().to_numpy())
+        for n, spec in specs.items()
+    }
+    if not len(totals := np.array(subtotal_rows(table.raw, numbers, labels))):
         return table
     findings = [*table.findings, left_out_totals(typed.index[totals])]
     raw, typed = without(table.raw, totals), without(typed, totals)

@@ -1,9 +1,11 @@
 """Rows of subtotals among a table's rows, by their labels and by their sums."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -49,13 +51,17 @@ def total_labels(profile: Profile, spec: ColumnSpec, is_missing: Array) -> dict[
     return dict(zip(rows[as_mask(found)].tolist(), text.filter(found).to_pylist(), strict=True))
 
 
-def subtotal_rows(numbers: list[Array], labels: list[dict[int, str]]) -> list[int]:
+def subtotal_rows(
+    raw: pd.DataFrame, numbers: list[Array], labels: dict[str, dict[int, str]]
+) -> list[int]:
     """The positions of the rows that sum up the block above or below them, or all the others.
 
     `numbers` are the table's columns of numbers, and `labels` each column's `total_labels`.
     """
-    columns = numbers[:SUMMED_COLUMNS]
-    rows = {row for found in labels for row in _labelled_sums(found, columns)}
+    columns, rows = numbers[:SUMMED_COLUMNS], set()
+    for name, found in labels.items():
+        if found:
+            rows.update(_labelled_sums(found, columns), _named_after_blocks(found, raw[name]))
     rows.update(_chained_sums(columns))
     if columns and not rows:
         # A pivot table's default is to put each subtotal above its block.
@@ -84,13 +90,30 @@ def _sums_the_others(row: int, columns: list[Array]) -> bool:
     return bool(matches >= max(1, min(2, len(filled))))
 
 
+def _named_after_blocks(labels: dict[int, str], cells: pd.Series) -> list[int]:
+    """Rows such as "Store 3 Total" under rows of Store 3, whatever figures they hold.
+
+    It takes three, as Colgate Total may follow Colgate.
+    """
+    rows = sorted(labels)
+    ends = ([0, *(row + 1 for row in rows[:-1])], [max(row - 1, 0) for row in rows])
+    firsts, lasts = (tidy(column_text(cells.iloc[each])).to_pylist() for each in ends)
+    names = {text: re.sub(TOTAL_LABEL, "", text).strip() for text in set(labels.values())}
+    named = [
+        row
+        for row, *block in zip(rows, firsts, lasts, strict=True)
+        if names[labels[row]] and names[labels[row]] in block
+    ]
+    return named if len({labels[row] for row in named}) >= 3 else []
+
+
 def _labelled_sums(labels: dict[int, str], columns: list[Array]) -> list[int]:
     """Total may be a firm or a kind of loss, so most labelled rows must hold a sum or a mean."""
     rows = np.array(sorted(labels), int)
     text = pa.array([labels[row] for row in rows], TEXT)
-    starts = np.concatenate([[0], rows[:-1] + 1])[: len(rows)]
+    starts = np.concatenate([[0], rows[:-1] + 1])
     sizes, fits = rows - starts, np.zeros(len(rows), bool)
-    for values in columns if len(rows) else ():
+    for values in columns:
         running = np.concatenate([[0], np.nancumsum(values)])
         sums, stated = running[rows] - running[starts], values[rows]
         # A pivot table may show means. A value that a block shares, such as its year, is none.

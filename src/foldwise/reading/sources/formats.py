@@ -1,6 +1,6 @@
 """Open one file, here or behind a URL, as what its first bytes and its name say that it is."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
@@ -46,7 +46,11 @@ def open_file(place: Path | Url, request: Request) -> Iterator[Source]:
         def scratch() -> Path:
             return Path(stack.enter_context(TemporaryDirectory(prefix="foldwise-")), "table")
 
-        file = _inspect(_on_this_machine(place, scratch), str(place), place.name)
+        path = place if isinstance(place, Path) else scratch()
+        if isinstance(place, Url):
+            with file_system(place) as (files, remote):
+                files.get_file(remote, str(path))
+        file = _inspect(path, str(place), place.name)
         if zipped := is_archive(file):
             member = unpack_table(file, request.options.table, copy := scratch())
             file = _inspect(copy, f"{member} in {place}", member)
@@ -67,14 +71,6 @@ def refuse_sql(name: str, request: Request, takes_table: bool = False) -> None:
             f"{name} is not a database, so it takes neither --table nor --query.",
             "Leave the option out. --sheet chooses a sheet, and --where chooses rows.",
         )
-
-
-def _on_this_machine(place: Path | Url, scratch: Callable[[], Path]) -> Path:
-    if isinstance(place, Path):
-        return place
-    with file_system(place) as (files, path):
-        files.get_file(path, str(copy := scratch()))
-    return copy
 
 
 def _inspect(path: Path, name: str, own_name: str) -> File:
