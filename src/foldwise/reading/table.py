@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from foldwise.core.arrays import Array
+from foldwise.core.errors import unknown_name
 from foldwise.core.findings import Finding
 from foldwise.reading.names import UnknownColumn, resolve
 from foldwise.runtime.cell_text import MARKERS, among, bytes_of, column_text, tidy
@@ -44,8 +45,13 @@ class TypedTable:
         """The column that `name` means, whatever its case and padding."""
         try:
             return resolve(name, self.columns)
-        except UnknownColumn as error:
-            raise error.beside(self.findings) from None
+        except UnknownColumn:
+            raise self.unknown_column(name) from None
+
+    def unknown_column(self, name: str) -> UnknownColumn:
+        """The error for a name that is no column's, with any doubt about the encoding."""
+        error = UnknownColumn(*unknown_name("column", name, self.columns).args)
+        return error.beside(self.findings)
 
     @property
     def verbatim(self) -> int:
