@@ -27,10 +27,10 @@ def draw(rows, seed):
     )
 
 
-def drifted(training, *batches):
+def drifted(training, *batches, groups=None):
     kinds = {"f": "number", "M": "datetime", "O": "category"}
     columns = {name: ColumnSpec(name, kinds[training[name].dtype.kind]) for name in training}
-    stored = json.dumps(describe_reference(training, columns), allow_nan=False)
+    stored = json.dumps(describe_reference(training, columns, groups=groups), allow_nan=False)
     check = DriftCheck(json.loads(stored))
     for batch in batches:
         check.add(batch)
@@ -77,3 +77,15 @@ def test_batches_give_what_the_whole_gives():
     whole = drifted(draw(800, 0), new)
     assert list(whole) == ["income"]
     assert drifted(draw(800, 0), new[:1], new[1:500], new[:0], new[500:]) == whole
+
+
+def test_new_entities_raise_no_alarm_and_a_column_that_varies_within_them_stays_watched():
+    people = np.arange(200).repeat(10)
+
+    def panel(seed):
+        return draw(200, seed).iloc[people].assign(age=draw(2000, seed + 50)["age"].to_numpy())
+
+    assert drifted(panel(0), panel(100))
+    assert not any(drifted(panel(seed), panel(100 + seed), groups=people) for seed in range(10))
+    older = panel(100).eval("age = age + 3").eval("income = income * 2")
+    assert set(drifted(panel(0), older, groups=people)) == {"age", "income"}

@@ -58,7 +58,7 @@ class DriftCheck:
     def findings(self) -> list[Finding]:
         findings = []
         for name, changes in self._changes().items():
-            if real := [change for change in changes if self._is_real(change)]:
+            if real := [change for change in changes if self._is_real(name, change)]:
                 message = (
                     f"'{name}' has drifted: {max(real, key=lambda c: c.z).description}. Check its "
                     "source and unit; if the change is real, retrain on newer rows."
@@ -70,10 +70,11 @@ class DriftCheck:
         compared = ((n, list(_changes(self._reference[n], c))) for n, c in self._counts.items())
         return {name: changes for name, changes in compared if changes}
 
-    def _is_real(self, change: Change) -> bool:
+    def _is_real(self, name: str, change: Change) -> bool:
         # Two sides, and two kinds of comparison: shares, and the mean and spread of ranks.
         chance = FALSE_ALARM_RATE / (2 * 2 * change.comparisons * len(self._counts))
-        return change.effect >= SMALLEST_EFFECT and change.z >= -ndtri(chance)
+        z = change.z / np.sqrt(self._reference[name].get("design_effect", 1))
+        return bool(change.effect >= SMALLEST_EFFECT and z >= -ndtri(chance))
 
 
 def _changes(bins: Bins, new: Array) -> Iterator[Change]:

@@ -22,15 +22,19 @@ MOST_CANDIDATES, MOST_BALANCED_COLUMNS = 2_000, 100
 # A word of the sample's text is kept only if this many rows hold it.
 FEWEST_ROWS_OF_WORD = 5
 LONGEST_TEXT = 2_000
+MOST_GROUPS = 5_000
 
 Bins = dict[str, Any]
 
 
 def describe_reference(
-    typed: pd.DataFrame, columns: dict[str, ColumnSpec], sampled: bool = True
+    typed: pd.DataFrame,
+    columns: dict[str, ColumnSpec],
+    sampled: bool = True,
+    groups: Array | None = None,
 ) -> dict[str, Bins]:
     """Each column's bins and counts, as JSON. Dates and text are bound to be new, so only their
-    blanks are counted.
+    blanks are counted. `groups` says which rows belong together, where they are not independent.
     """
     names = [name for name in columns if name in typed]
     reference: dict[str, Bins] = {}
@@ -46,6 +50,8 @@ def describe_reference(
             bins = {"levels": list(common.index)}
         if columns[name].type == "number":
             bins["magnitudes"] = magnitude_quantiles(magnitude_counts(values))
+        if groups is not None:
+            bins["design_effect"] = _design_effect(values, bins, groups)
         reference[name] = bins | {"counts": bin_counts(values, bins).tolist()}
     if not sampled:
         return reference
@@ -78,6 +84,24 @@ def bin_counts(values: pd.Series, bins: Bins) -> Array:
     else:
         counts = np.array([len(filled)])
     return np.append(counts, len(values) - len(filled)).astype(np.int64)
+
+
+def _design_effect(values: pd.Series, bins: Bins, groups: Array) -> float:
+    """How many rows say as much of the column's shares as one independent row would (Kish)."""
+    members = pd.factorize(groups)[0]
+    values, members = values[members < MOST_GROUPS], members[members < MOST_GROUPS]
+    if "edges" in bins:
+        places = np.searchsorted(bins["edges"], values.to_numpy())
+    else:
+        places = pd.Index(bins.get("levels", []), dtype=object).get_indexer(values) + 1
+    places = np.where(values.isna(), places.max() + 1, places)
+    counts = np.zeros((members.max() + 1, places.max() + 1))
+    np.add.at(counts, (members, places), 1)
+    sizes = counts.sum(axis=1, keepdims=True)
+    counts = counts.cumsum(axis=1) if "edges" in bins else counts
+    shares = counts.sum(axis=0) / len(values)
+    independent = len(values) * (shares * (1 - shares)).sum()
+    return max(1.0, float(((counts - sizes * shares) ** 2).sum() / max(independent, 1e-9)))
 
 
 def magnitude_counts(values: pd.Series) -> Array:

@@ -86,7 +86,8 @@ def _read_columns(training: Training) -> list[str]:
 
 def _reference(training: Training) -> dict[str, Any]:
     columns = {name: training.columns[name] for name in _read_columns(training)}
-    return describe_reference(training.rows.table[list(columns)], columns)
+    groups = training.rows.units if training.splitter.split.kind == "group" else None
+    return describe_reference(training.rows.table[list(columns)], columns, groups=groups)
 
 
 def _fitted_blend(training: Training, selection: Selection, keeps_bags: bool) -> Blend:
