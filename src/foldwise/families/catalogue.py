@@ -19,7 +19,7 @@ from foldwise.families.learner import Shape
 from foldwise.families.network import SmallNetwork
 from foldwise.families.suitability import POWERS
 
-SMALL_TABLE = 2500
+SMALL_TABLE, WIDE_TABLE = 2500, 40
 _BAGGED: dict[str, Any] = {
     "bagging_freq": 1,
     "bagging_fraction": 0.75,
@@ -66,6 +66,20 @@ def _network_smooth(shape: Shape) -> SmallNetwork:
     return SmallNetwork(shape, hidden=hidden, ramps=8, rate=6e-3, decay=0.08, sparsity=0)
 
 
+def _network_generated(shape: Shape) -> SmallNetwork:
+    if shape.rows < SMALL_TABLE:
+        return _network_ramps(shape)
+    return SmallNetwork(shape, hidden=(96, 96), ramps=4, dropout=0.1, rate=5e-3)
+
+
+def _process(shape: Shape) -> WarpedProcess:
+    """Every column brings parameters, so a wide table gets fewer kernels and a firmer prior."""
+    prior = float(np.clip((shape.width / 18) ** 2, 1, 10))
+    if shape.width <= WIDE_TABLE:
+        return WarpedProcess(shape, smooth=(True, False, True), prior=prior)
+    return WarpedProcess(replace(shape, seconds=shape.seconds / 3), (True, False), prior=prior)
+
+
 _SHALLOW = partial(
     Boosting, total_rate=100, num_leaves=6, feature_fraction=0.3, lambda_l2=3, min_data_in_leaf=5
 )
@@ -82,14 +96,16 @@ _RANDOMISED = partial(
 _GENERATED = partial(
     Boosting, total_rate=50, num_leaves=31, feature_fraction=0.4, extra_trees=True, lambda_l2=3
 )
+_GENERATED_SHALLOW = partial(
+    Boosting, total_rate=30, num_leaves=12, feature_fraction=0.3, lambda_l2=5
+)
 _BY_COLUMN = partial(LearnedKernel, passes=3, exponent=0.5, by_column=True)
-_MIXED = partial(WarpedProcess, smooth=(True, False, True))
-_ROUGH = partial(WarpedProcess, smooth=(False, False), mixing=0.2)
+_after_generated = partial(Family, after="lightgbm_generated")
 _regressor = partial(Family, only="regression")
 _classifier = partial(Family, only="classification")
 
 _FAMILIES = [
-    _regressor("linear", classical.linear, "linear", 0, 0.02),
+    _regressor("linear", classical.linear, "linear", 0, 0.02, by_default=False),
     _regressor("lasso", classical.lasso, "linear", 1, 0.06),
     _regressor("ridge", classical.ridge, "linear", 2, 0.06, essential=0.05),
     _classifier("logistic_l1", classical.logistic_l1, "linear", 1, 0.06),
@@ -99,24 +115,25 @@ _FAMILIES = [
     Family("linear_svm", classical.linear_svm, "linear", 3, 0.02, by_default=False),
     Family("pca", classical.pca, "linear", 3, 0.02, by_default=False),
     Family("spline", classical.spline, "smooth", 4, 0.05),
-    Family("polynomial", classical.polynomial, "smooth", 5, 0.02),
-    Family("knn", classical.knn, "smooth", 6, 0.02),
-    Family("gaussian", classical.gaussian, "smooth", 7, 0.03),
-    Family("svm", classical.svm, "smooth", 7, 0.05),
+    Family("polynomial", classical.polynomial, "smooth", 5, 0.02, by_default=False),
+    Family("knn", classical.knn, "smooth", 6, 0.02, by_default=False),
+    Family("gaussian", classical.gaussian, "smooth", 7, 0.03, by_default=False),
+    Family("svm", classical.svm, "smooth", 7, 0.05, by_default=False),
     Family("kernel", LearnedKernel, "smooth", 8, 0.08),
     Family("kernel_columns", _BY_COLUMN, "smooth", 8, 0.08),
-    Family("process", _MIXED, "smooth", 8, 0.25),
-    Family("process_rough", _ROUGH, "smooth", 8, 0.2, after="process"),
+    Family("process", _process, "smooth", 8, 0.25),
     Family("forest", ExtraTrees, "forest", 9, 0.08),
-    Family("forest_smooth", partial(ExtraTrees, columns=0.35), "smooth", 9, 0.07, after="forest"),
+    Family("forest_smooth", partial(ExtraTrees, columns=0.35), "smooth", 9, 0.07, by_default=False),
     Family("lightgbm", _lightgbm, "trees", 10, 0.15, essential=0.4),
     Family("lightgbm_shallow", _SHALLOW, "trees", 10, 0.08),
     Family("lightgbm_deep", _lightgbm_deep, "trees", 10, 0.15, after="lightgbm"),
     Family("lightgbm_random", _RANDOMISED, "trees", 10, 0.15),
     Family("lightgbm_generated", _GENERATED, "generated", 10, 0.25),
+    _after_generated("lightgbm_generated_shallow", _GENERATED_SHALLOW, "generated", 10, 0.1),
     Family("network", _network, "smooth", 11, 0.2, essential=0.3),
     Family("network_ramps", _network_ramps, "smooth", 11, 0.08),
     Family("network_smooth", _network_smooth, "smooth", 11, 0.2, after="network"),
+    _after_generated("network_generated", _network_generated, "smooth_generated", 11, 0.12),
 ]
 _ON_LOGARITHMS = {
     "ridge": False,
@@ -187,9 +204,9 @@ def further_families(seed: int, power: float | None) -> Iterator[Family]:
             extra_trees=bool(random.random() < 0.5),
         )
 
-    for number in count(2):
+    def network() -> partial[SmallNetwork]:
         embedding: dict[str, Any] = {str(random.choice(["ramps", "waves"])): round(between(4, 20))}
-        network = partial(
+        return partial(
             SmallNetwork,
             hidden=(round(between(64, 192)),) * int(random.integers(2, 4)),
             **embedding,
@@ -199,13 +216,16 @@ def further_families(seed: int, power: float | None) -> Iterator[Family]:
             decay=between(0.05, 2),
             sparsity=between(0.003, 0.1),
         )
+
+    for number in count(2):
         process = partial(
             WarpedProcess,
             smooth=tuple((random.random(random.integers(2, 4)) < 0.5).tolist()),
             mixing=between(0.03, 0.3),
-            prior=between(0.5, 5),
+            prior=between(0.7, 12),
         )
         variants: dict[str, Any] = {"lightgbm": boosting(), "lightgbm_generated": boosting()}
-        for name, build in dict(variants, network=network, process=process).items():
+        others = {"network": network(), "network_generated": network(), "process": process}
+        for name, build in (variants | others).items():
             link = power if name in variants else None
             yield replace(FAMILIES[name], name=f"{name}_{number}", build=build, power=link)

@@ -23,7 +23,11 @@ ROWS_FOR_WIDTH = 5000
 # A default family may learn from a sample of a large table, if the sample is at least this large.
 FAIR_SAMPLE = 30_000
 # A table lacks these encoders unless it has what they read.
-NEEDED_COLUMNS = {"text": "a column of text", "generated": "several columns"}
+NEEDED_COLUMNS = {
+    "text": "a column of text",
+    "generated": "several columns",
+    "smooth_generated": "several columns",
+}
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ class WarpedProcess(Learner):
         return self.step_work * self.steps + solving + entries
 
     def narrowed(self, ranked: list[int], positions: list[int]) -> list[int]:
-        return sorted(ranked[:2]) if self.shape.rows > 1500 else positions
+        return ranked[:1] if self.shape.rows > 1500 else positions
 
     def fit_path(self, inputs: FitInputs, wanted: list[int]) -> FittedPath:
         targets, weight = inputs.targets(), inputs.relative_weight()

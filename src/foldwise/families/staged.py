@@ -12,6 +12,8 @@ from foldwise.runtime.costs import Work
 
 CHECKPOINT_RATIO = 1.18
 PATIENCE = 3
+# A smaller share of the loss is not worth a longer model.
+SMALLEST_GAIN = 0.001
 
 
 class StagedLearner(Learner):
@@ -44,11 +46,13 @@ class StagedLearner(Learner):
                 break
             if inputs.validation_y is not None:
                 losses.append(self._loss(outputs[0], inputs.validation_y, inputs))
-                # A gain of less than one part in 5,000 is not worth a longer model.
-                best = int(np.argmax(np.array(losses) <= min(losses) * 1.0002 + 1e-5))
-                if len(losses) > best + PATIENCE and self.lengths[checkpoint] >= self.earliest_stop:
+                if self.lengths[checkpoint] >= self.earliest_stop and self._has_peaked(losses):
                     break
         return [np.stack(of_query) for of_query in zip(*taken, strict=True)]
+
+    def _has_peaked(self, losses: list[float]) -> bool:
+        best = int(np.argmax(np.array(losses) <= min(losses) * (1 + SMALLEST_GAIN) + 1e-5))
+        return len(losses) > best + PATIENCE
 
     def work(self, wanted: list[int]) -> Work:
         return self.step_work * self.lengths[wanted[-1]]

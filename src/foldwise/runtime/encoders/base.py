@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from hashlib import blake2b
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -51,6 +52,14 @@ class Targets:
         """Centred indicators of the `most` first classes, and their names."""
         marked = self.y[:, None] == np.array(list(self.classes)[:most])
         return marked - np.average(marked, 0, self.weight), list(self.classes.values())[:most]
+
+
+def digest(rows: Columnar, targets: Targets) -> bytes:
+    """Equal for equal inputs of a fit, which can then be shared through the rows' cache."""
+    seen = blake2b()
+    for part in (rows.numbers, rows.codes, targets.centred, targets.units, targets.weight):
+        seen.update(part.tobytes())
+    return seen.digest()
 
 
 class ColumnEncoder(ABC):

@@ -9,7 +9,7 @@ import pandas as pd
 from foldwise.runtime.columnar import Columnar
 from foldwise.runtime.costs import Work
 from foldwise.runtime.encoders.arithmetic import SIGNS, UNUSED, Arithmetic
-from foldwise.runtime.encoders.base import ColumnEncoder, Feature, Matrix, Targets
+from foldwise.runtime.encoders.base import ColumnEncoder, Feature, Matrix, Targets, digest
 from foldwise.runtime.encoders.groups import GroupStatistics, Statistic
 from foldwise.runtime.encoders.target_means import cross_fitted
 
@@ -51,7 +51,10 @@ class Generated(ColumnEncoder):
 
     def fit_transform(self, rows: Columnar, targets: Targets) -> tuple[Matrix, list[Feature]]:
         some = slice(None, None, -(-len(rows) // ROWS_FOR_GROUPS))
-        chosen = self._search(rows.take(some), targets.take(some)) if targets.names else []
+        sample = rows.take(some), targets.take(some)
+        # The families and seeds that fit the same rows share one search.
+        key = ("generated", digest(*sample), self.most, self.spared)
+        chosen = rows.cache.get(key, lambda: self._search(*sample)) if targets.names else []
         self.arithmetic = _arithmetic([each for each in chosen if isinstance(each, tuple)])
         wanted = [each for each in chosen if isinstance(each, Statistic)]
         self.statistics = GroupStatistics(_storable(wanted, rows))

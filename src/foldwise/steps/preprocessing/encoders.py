@@ -29,7 +29,7 @@ RARE_SHARE, FEW_ROWS, FEWEST_LEVELS = 0.02, 10, 32
 def default_encoders(training: Training) -> dict[str, Encoder]:
     """The unfitted preprocessors, by the names that families ask for. Each fold fits its own.
 
-    "generated" is there only with several columns, and "text" only with text.
+    The generated ones are there only with several columns, and "text" only with text.
     """
     target, directions = training.target, directions_of(training)
     shares = tuple(f"share of {target.name} = {label}" for label in target.classes)
@@ -60,6 +60,7 @@ def default_encoders(training: Training) -> dict[str, Encoder]:
     if len(set(training.features) - {*directions.signs, *directions.hidden}) > 1:
         generated = Generated(spared=tuple(directions.signs))
         encoders["generated"] = replace(forest, view="trees", further=(*common, generated))
+        encoders["smooth_generated"] = replace(encoders["generated"], view="smooth")
     if texts:
         encoders["text"] = replace(linear, further=common)
     return encoders

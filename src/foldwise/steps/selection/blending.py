@@ -43,7 +43,10 @@ def blend_of(results: list[FamilyResult], training: Training) -> Blended:
     reduced = [np.array([scorers[k].reduce(r.predictions[k]) for r in results]) for k in folds]
 
     def weights_on(some: list[int]) -> Array:
-        return greedy_weights(np.hstack([reduced[k] for k in some]), fold_scorer(training, some))
+        found = greedy_weights(np.hstack([reduced[k] for k in some]), fold_scorer(training, some))
+        # A family that was drawn once adds more to a prediction's time than to its quality.
+        found[found < min(1.5 / ROUNDS, found.max())] = 0
+        return np.asarray(found / found.sum())
 
     poolings = POOLINGS if training.target.classes else POOLINGS[:1]
     options, losses = [], np.zeros((len(folds), len(poolings)))

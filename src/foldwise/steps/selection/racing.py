@@ -47,12 +47,16 @@ def run_first_fold(training: Training, candidate: Candidate, deadline: float | N
 
 
 def race(
-    entrants: list[FirstFold], finished: list[FamilyResult], work: float, training: Training
+    entrants: list[FirstFold],
+    finished: list[FamilyResult],
+    work: float,
+    reserve: float,
+    training: Training,
 ) -> dict[str, str | None]:
     """For each entrant, most useful first, why it is dropped, or None if it goes on.
 
     A candidate goes on if it helps a blend of the first fold or is not clearly behind the best,
-    for as long as the `work` that is left lasts.
+    for as long as the `work` that is left lasts. Only those that help may draw on its `reserve`.
     """
     reasons: dict[str, str | None] = {}
     running = [entrant for entrant in entrants if entrant.result.predictions]
@@ -79,7 +83,7 @@ def race(
         is_spared = is_owed or is_first or seconds < cheap
         if is_behind and not is_spared:
             reason = "clearly behind after the first fold"
-        elif seconds > work and not is_spared:
+        elif seconds > work - (0 if weights[at] else reserve) and not is_spared:
             reason = "the work went to more useful families"
         reasons[entrant.candidate.name] = reason
         work -= 0 if reason else seconds

@@ -26,7 +26,7 @@ from foldwise.steps.selection.progress import ReportingWorkers
 from foldwise.steps.selection.racing import FirstFold, race, run_first_fold
 from foldwise.steps.selection.ranking import Selection, rank
 
-WEIGHT_FOR_VARIANTS = 0.1
+WEIGHT_FOR_VARIANTS, SHARE_FOR_VARIANTS = 0.1, 0.2
 MOST_FURTHER_WAVES = 40
 
 
@@ -150,7 +150,8 @@ class Search:
         self.work -= sum(
             h.candidate.seconds(h.fold.positions) for h in entrants.values() if h.fold.positions
         )
-        reasons = race(list(entrants.values()), self.finished, self.work, self.training)
+        reserve = SHARE_FOR_VARIANTS * self.choice.work
+        reasons = race(list(entrants.values()), self.finished, self.work, reserve, self.training)
         going_on = [entrants[name] for name, reason in reasons.items() if reason is None]
         self.work -= sum(entrant.seconds_to_finish(self.training) for entrant in going_on)
         seconds = sum(each.candidate.seconds() for each in going_on) * (
@@ -193,7 +194,7 @@ class Search:
             weights = self._weights()
             self.work = self.choice.budget.work(usual=choice.work)
             smaller = replace(choice, work=min(self.work, choice.work))
-            drawn = list(islice(supply, 8))
+            drawn = list(islice(supply, 10))
             useful = [f for f in drawn if _earned(weights, f.name.rpartition("_")[0])] or drawn[:3]
             found = [sized(family, training, smaller, is_needed=False) for family in useful]
             candidates = [each for each in found if isinstance(each, Candidate)]

@@ -1,5 +1,6 @@
 """Step 6: the winner as one model that takes raw rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,10 +23,11 @@ from foldwise.steps.selection.ranking import Selection
 from foldwise.steps.training.decisions import choose_decision
 
 MOST_SEEDS = 3
-# In reference seconds: what a family's seeds may take together, and the longest fit that is worth
-# the wait where its fold models could serve.
-SECONDS_FOR_SEEDS, LONGEST_FIT = 1.5, 12.0
-SHARE_OF_A_BUDGET = 0.015
+# In reference seconds: what a family's seeds may take together to fit and to predict a row, and
+# the longest fit that is worth the wait where its fold models could serve.
+SECONDS_FOR_SEEDS, SECONDS_A_ROW, LONGEST_FIT = 1.5, 4e-5, 12.0
+# For all the fits together.
+SHARE_OF_A_BUDGET = 0.08
 
 
 @dataclass(frozen=True)
@@ -93,13 +95,12 @@ def _reference(training: Training) -> dict[str, Any]:
 def _fitted_blend(training: Training, selection: Selection, keeps_bags: bool) -> Blend:
     members = []
     with local_workers(training) as workers:
-        plans, first = [], training.options.folds
-        for result in selection.chosen:
-            bag, seeds = _plan(result, training, result.members if keeps_bags else [])
-            plans.append(
-                (bag, [workers.submit(_fitted, result.tuned, first + n) for n in range(seeds)])
-            )
-        for result, (bag, jobs) in zip(selection.chosen, plans, strict=True):
+        first = training.options.folds
+        plans = [
+            (result, bag, [workers.submit(_fitted, result.tuned, first + n) for n in range(seeds)])
+            for result, bag, seeds in _plans(selection, training.options.budget, keeps_bags)
+        ]
+        for result, bag, jobs in plans:
             weight = selection.leaderboard.weights[result.candidate.name]
             parts = [part for part in (bag, [job.result() for job in jobs]) if part]
             members += [
@@ -119,23 +120,30 @@ def _fitted_blend(training: Training, selection: Selection, keeps_bags: bool) ->
     )
 
 
-def _plan(result: FamilyResult, training: Training, bag: list[Member]) -> tuple[list[Member], int]:
-    """The fold models to ship of a family, and how many seeds of it to fit on all the rows.
+def _plans(
+    selection: Selection, budget: float | None, keeps_bags: bool
+) -> Iterator[tuple[FamilyResult, list[Member], int]]:
+    """Each family, the fold models to ship of it, and how many seeds to fit on all the rows.
 
     A fit on all rows knows a quarter more than a fold model, and predicts in a fifth of the bag's
-    time. Networks differ so much by seed that a costly one keeps its bag as well.
+    time. Networks differ so much by rows and seed that they keep their bag as well. Under a
+    budget the weightiest families are fitted first, and the rest ship their bags.
     """
-    learner = result.candidate.learner
-    seconds = 1.25 * result.candidate.seconds([result.setting])
-    if bag and (seconds > LONGEST_FIT or _is_hurried(training, seconds)):
-        return bag, 0
-    seeds = int(np.clip(SECONDS_FOR_SEEDS / seconds, 1, MOST_SEEDS)) if learner.bags else 1
-    return bag if learner.gains_from_seeds and seeds < MOST_SEEDS else [], seeds
-
-
-def _is_hurried(training: Training, seconds: float) -> bool:
-    budget = training.options.budget
-    return budget is not None and seconds > SHARE_OF_A_BUDGET * budget
+    left = np.inf if budget is None else SHARE_OF_A_BUDGET * budget
+    weights = selection.leaderboard.weights
+    for result in sorted(selection.chosen, key=lambda each: -weights[each.candidate.name]):
+        learner, bag = result.candidate.learner, result.members if keeps_bags else []
+        seconds = 1.25 * result.candidate.seconds([result.setting])
+        if bag and seconds > min(left, LONGEST_FIT):
+            yield result, bag, 0
+            continue
+        bag, seeds = bag if learner.gains_from_seeds else [], 1
+        if learner.bags and not bag:
+            a_row = result.members[0].predictor.work().seconds if result.members else 0
+            shares = seconds / min(SECONDS_FOR_SEEDS, max(left / 4, seconds)), a_row / SECONDS_A_ROW
+            seeds = int(np.clip(1 / max(shares), 1, MOST_SEEDS))
+        left -= seeds * seconds
+        yield result, bag, seeds
 
 
 def _fitted(training: Training, tuned: Tuned, replicate: int) -> Member:
