@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from lightgbm import LGBMRegressor
 from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -26,7 +27,7 @@ def test_numbers_are_imputed_flagged_and_scaled_as_scikit_learn_does():
 
 
 def test_dates_become_their_parts():
-    days = pd.Series(pd.date_range("1969-11-20 05:30", periods=90, freq="37h"))
+    days = pd.Series(pd.date_range("1969-11-20 05:30", periods=300, freq="37h"))
     encoder = Encoder([ColumnSpec("at", "datetime")])
     matrix = encoder.fit_transform(days.to_frame("at")) * encoder.scales_ + encoder.centres_
     found = named(encoder, matrix)
@@ -34,6 +35,13 @@ def test_dates_become_their_parts():
     np.testing.assert_allclose(found["at (month)"], days.dt.month)
     np.testing.assert_allclose(found["at (day of month)"], days.dt.day)
     np.testing.assert_allclose(found["at (hour)"], days.dt.hour + 0.5)
+
+
+def test_a_linear_model_fitted_within_a_year_holds_past_new_year():
+    table = pd.DataFrame({"at": pd.date_range("2023-01-01", periods=420)})
+    y, encoder = np.random.default_rng(0).normal(size=360), Encoder([ColumnSpec("at", "datetime")])
+    model = LinearRegression().fit(encoder.fit_transform(table.head(360)), y)
+    assert np.abs(model.predict(encoder.transform(table.tail(60)))).max() < 0.5
 
 
 def test_words_are_found_in_english_and_japanese_and_new_ones_are_ignored():

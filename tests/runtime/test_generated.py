@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from foldwise.runtime.cells import ColumnSpec
+from foldwise.runtime.columnar import columnar
 from foldwise.runtime.encoders import generated
 from foldwise.runtime.encoders.codes import Codes
 from foldwise.runtime.encoders.generated import Generated
@@ -85,3 +86,20 @@ def test_a_column_with_a_direction_moves_one_feature_alone(kind):
     moved = encoder.transform(TABLE.assign(code=TABLE["code"] + 1)) - encoder.transform(TABLE)
     assert (np.nan_to_num(moved) == -encoder.directions_).all()
     assert encoder.directions_.sum() == -1
+
+
+def test_a_shared_search_gives_what_a_new_one_does_for_each_target():
+    rows = columnar(TABLE.head(400), COLUMNS)
+    for y in (BY_PAIR[:400], BY_CODE[:400], BY_PAIR[:400]):
+        shared, new = (
+            Encoder(COLUMNS, "trees", "regression", further=(Generated(5),)).fit_transform(X, y)
+            for X in (rows, TABLE.head(400))
+        )
+        np.testing.assert_array_equal(shared, new)
+
+
+def test_a_fit_in_pieces_gives_the_same_matrix(monkeypatch):
+    encoder = Encoder(COLUMNS, "smooth", "regression", means_from=4)
+    whole = encoder.fit_transform(TABLE, NOISE)
+    monkeypatch.setattr("foldwise.runtime.features.ROWS_AT_ONCE", 300)
+    np.testing.assert_array_equal(encoder.fit_transform(TABLE, NOISE), whole)

@@ -16,6 +16,7 @@ FEW_ROWS = 32
 MOST_CACHED_BYTES = 300_000_000
 MOST_PAIRED_DATES = 4
 SECONDS_A_DAY = 86_400
+DAYS_A_CYCLE = {"month": 365, "day of month": 31, "weekday": 7, "hour": 1}
 T = TypeVar("T")
 
 
@@ -82,6 +83,15 @@ class Columnar:
         if name in self.labelled:
             return np.asarray(self.values[self.codes[:, self.labelled.index(name)]])
         return self.numbers[:, self.sources.index((name,))]
+
+    def unwrapped_date_parts(self) -> set[str]:
+        """The names of the parts of dates whose cycle is longer than these rows last."""
+        found = set()
+        for name, (date, *_), days in zip(self.names, self.sources, self.numbers.T, strict=True):
+            if name == f"{date} (days)":
+                span = np.fmax.reduce(days) - np.fmin.reduce(days)
+                found |= {f"{date} ({p})" for p, cycle in DAYS_A_CYCLE.items() if span <= cycle}
+        return found
 
     def blanking(self, names: Collection[str]) -> Self:
         """The rows with these columns blank, so that nothing is learned from them."""

@@ -22,7 +22,7 @@ from foldwise.runtime.encoders.words import Words
 from foldwise.runtime.ngrams import LONGEST_TEXT
 
 QUANTILES = 33
-ROWS_FOR_QUANTILES = 20_000
+ROWS_FOR_QUANTILES = ROWS_AT_ONCE = 20_000
 MOST_ENCODED_CLASSES = 6
 # Indicators of all columns together stay below this, however many categories there are.
 MOST_INDICATORS = 1000
@@ -98,16 +98,23 @@ class Encoder:
                 self.parts_.append(part)
                 blocks[part.gives_measures].append(block)
                 features[part.gives_measures] += named
-        measures = np.hstack(blocks[True])
-        self._learn_measures(measures, targets.weight, self._allowed(features[True]))
+        del block
+        measures = np.hstack(blocks.pop(True))
+        self._learn_measures(measures, targets.weight, self._allowed(features[True], rows))
         self._name_outputs(features[True], features[False])
-        return self._assembled(measures, blocks[False])
+        # In pieces, as whole working copies would take several times the matrix's memory.
+        matrix = np.empty((len(rows), self.width), self._precision)
+        for start in range(0, len(rows), ROWS_AT_ONCE):
+            some = slice(start, start + ROWS_AT_ONCE)
+            matrix[some] = self._assembled(measures[some], [each[some] for each in blocks[False]])
+        return self._framed(matrix)
 
     def transform(self, X: pd.DataFrame | Columnar) -> Matrix:
         rows = self._columnar(X)
         measures = [part.transform(rows) for part in self.parts_ if part.gives_measures]
         indicators = [part.transform(rows) for part in self.parts_ if not part.gives_measures]
-        return self._assembled(np.concatenate([rows.numbers[:, :0], *measures], axis=1), indicators)
+        joined = np.concatenate([rows.numbers[:, :0], *measures], axis=1)
+        return self._framed(self._assembled(joined, indicators))
 
     @property
     def width(self) -> int:
@@ -185,10 +192,17 @@ class Encoder:
         centred, names = targets.indicators(MOST_ENCODED_CLASSES)
         return replace(targets, centred=centred, names=names)
 
-    def _allowed(self, measures: list[Feature]) -> Matrix:
+    def _allowed(self, measures: list[Feature], rows: Columnar) -> Matrix:
         held = dict(self.monotone)
+        # Within its first cycle a part only repeats the days, and their weights would cancel
+        # until it wraps around. Trees have no such weights.
+        unwrapped = set() if self.view == "trees" else rows.unwrapped_date_parts()
         return np.array(
-            [self._direction(each) != 0 or not held.keys() & each.sources for each in measures],
+            [
+                each.name not in unwrapped
+                and (self._direction(each) != 0 or not held.keys() & each.sources)
+                for each in measures
+            ],
             dtype=bool,
         )
 
@@ -255,9 +269,14 @@ class Encoder:
         filled /= self.deviations_
         np.maximum(np.minimum(filled, 1e30, out=filled), -1e30, out=filled)
         blocks = [filled, np.isnan(measures.take(self.flagged_, axis=1)), *indicators]
-        matrix = np.concatenate(blocks, axis=1, dtype=np.float32 if self.view == "trees" else float)
-        if not matrix.shape[1]:
-            matrix = np.zeros((len(matrix), 1), matrix.dtype)
+        matrix = np.concatenate(blocks, axis=1, dtype=self._precision)
+        return matrix if matrix.shape[1] else np.zeros((len(matrix), 1), matrix.dtype)
+
+    @property
+    def _precision(self) -> type:
+        return np.float32 if self.view == "trees" else float
+
+    def _framed(self, matrix: Matrix) -> Matrix:
         return pd.DataFrame(matrix, columns=self._labels(), copy=False) if self.named else matrix
 
     def _labels(self) -> list[str]:

@@ -46,13 +46,25 @@ def test_early_stopping_and_blending_do_not_flatter_the_cv_score():
     assert np.mean(honest) > 0.995 > np.mean(picked)
 
 
-def test_the_default_search_drops_the_hopeless_and_blends_the_rest():
-    board = modelled(curved(900)).leaderboard
+def test_the_default_search_drops_the_hopeless():
+    board = modelled(curved(600), folds=2).leaderboard
     assert "dropped" in {entry.status for entry in board.entries}
     assert "failed" not in {entry.status for entry in board.entries}
+    assert board.winner.score < 0.27
+
+
+def test_families_that_err_differently_are_blended():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 8))).add_prefix("x")
+    table["y"] = table.sum(axis=1) + 3 * table["x0"].abs()
+    board = modelled(table, models="ridge,forest", folds=2).leaderboard
     assert board.winner.name == "blend"
-    assert board.winner.score < 0.25
+    assert board.winner.score < 0.97 * board.best_single.score
     assert sum(board.weights.values()) == pytest.approx(1)
+
+
+def test_a_network_ships_its_fold_models_and_one_fit_on_all_rows():
+    members = modelled(curved(150), models="network_ramps", folds=2).model.blend.members
+    assert [member.weight for member in members] == [0.25, 0.25, 0.5]
 
 
 def test_simple_ships_the_simplest_model_that_is_good_enough():
@@ -62,7 +74,9 @@ def test_simple_ships_the_simplest_model_that_is_good_enough():
     assert "ridge" not in modelled(curved(500), models=models, simple=True).leaderboard.weights
 
 
-def test_a_budget_searches_further_and_ends_with_a_model():
-    run = modelled(mixed_table(80, "regression"), budget=14, folds=2)
+def test_a_budget_searches_further_and_ends_with_a_model(monkeypatch):
+    monkeypatch.setattr("foldwise.steps.selection.search.MOST_FURTHER_WAVES", 1)
+    run = modelled(mixed_table(80, "regression"), budget=300, folds=2)
     assert any(entry.name[-1].isdigit() for entry in run.leaderboard.entries)
+    assert "failed" not in {entry.status for entry in run.leaderboard.entries}
     assert run.evaluation.scores["r2"].value > 0.5

@@ -58,7 +58,7 @@ def digest(rows: Columnar, targets: Targets) -> bytes:
     """Equal for equal inputs of a fit, which can then be shared through the rows' cache."""
     seen = blake2b()
     for part in (rows.numbers, rows.codes, targets.centred, targets.units, targets.weight):
-        seen.update(part.tobytes())
+        seen.update(np.ascontiguousarray(part).ravel().data)
     return seen.digest()
 
 

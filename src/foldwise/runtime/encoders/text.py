@@ -1,13 +1,19 @@
 """What linear models on the TF-IDF of word and character n-grams make of a text."""
 
-from dataclasses import dataclass
-from hashlib import blake2b
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from foldwise.runtime.columnar import Columnar, find
 from foldwise.runtime.costs import Work
-from foldwise.runtime.encoders.base import INNER_FOLDS, ColumnEncoder, Feature, Matrix, Targets
+from foldwise.runtime.encoders.base import (
+    INNER_FOLDS,
+    ColumnEncoder,
+    Feature,
+    Matrix,
+    Targets,
+    digest,
+)
 from foldwise.runtime.ngrams import LONGEST_TEXT, Ngrams, ngrams_of
 from foldwise.runtime.tfidf import TfIdf, controls_of, cross_fitted_ridge
 
@@ -61,12 +67,9 @@ class TextScores(ColumnEncoder):
         centred, self.outcomes = text_outcomes(targets)
         if not self.outcomes:
             return centred, []
-        seen = blake2b(np.ascontiguousarray(rows.codes).data)
-        for part in (centred, targets.units, targets.weight):
-            seen.update(np.ascontiguousarray(part).data)
         # The encoders of one fold share one fit, which is then also stored and run once.
         self.weights, matrix = rows.cache.get(
-            ("text", seen.digest(), self.longest, *self.columns),
+            ("text", digest(rows, replace(targets, centred=centred)), self.longest, *self.columns),
             lambda: self._fitted(rows, targets, centred),
         )
         names = [rows.labelled[column] for column in self.columns]
