@@ -9,7 +9,7 @@ import re
 import signal
 import sys
 import warnings
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
@@ -97,10 +97,11 @@ def main() -> NoReturn:
     warnings.simplefilter("ignore")
     with showing_progress(PlainFormatter()):
         outcome = outcome_of(arguments)
-    if "--json" in arguments:
-        print(json.dumps(outcome.data, allow_nan=False))
-    elif outcome.text:
-        print(printable(outcome.text))
-    sys.stdout.flush()
+    with suppress(BrokenPipeError):  # the reader, such as `head`, has had enough
+        if "--json" in arguments:
+            print(json.dumps(outcome.data, allow_nan=False))
+        elif outcome.text:
+            print(printable(outcome.text))
+        sys.stdout.flush()
     # All is closed by now. Python would take a second to unload, and wait for abandoned fits.
     os._exit(outcome.status)
