@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from tempfile import gettempdir
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
@@ -33,6 +34,8 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 LONGEST_PARAMETER = 500
+# What the running flow's `check` gave, so that the flow need not make it again.
+checked_input: ContextVar[Any] = ContextVar("checked_input", default=None)
 
 
 class ManagedFlow(Flow[P, R]):
@@ -44,21 +47,28 @@ class ManagedFlow(Flow[P, R]):
 
         def __call__(self, *args, **kwargs):
             if FlowRunContext.get():
-                return super().__call__(*args, **kwargs)
+                return self._call(None, args, kwargs)
             own = {k: v for k, v in kwargs.items() if k not in ("return_state", "wait_for")}
             workspace = self._workspace(args, own)
             with connected(workspace) as url, rare_collections(), warnings.catch_warnings():
                 # The libraries import tqdm, which asks a notebook for widgets that no step uses.
                 warnings.filterwarnings("ignore", "IProgress not found")
-                if self.check and not workspace.live.exists():
-                    self.check(*args, **own)
+                is_first = self.check and not workspace.live.exists()
+                found = self.check(*args, **own) if is_first else None
                 workspace.prepare()
                 require_server(url)
                 if self.check:
                     if server := private_server(url):
                         server.wake()
                     start_store(workspace)  # while the server opens its database
+                return self._call(found, args, kwargs)
+
+        def _call(self, found, args, kwargs):
+            token = checked_input.set(found)
+            try:
                 return super().__call__(*args, **kwargs)
+            finally:
+                checked_input.reset(token)
 
         def with_options(self, **options):
             return changed_copy(self, super().with_options(**options))

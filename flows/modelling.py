@@ -8,7 +8,7 @@ from typing import Any
 
 from foldwise import tasks
 from foldwise.applying.frames import predict_frame
-from foldwise.flows.managed import flow_tracked_run, managed_flow
+from foldwise.flows.managed import checked_input, flow_tracked_run, managed_flow
 from foldwise.flows.run_log import progress_in_the_ui
 from foldwise.process import Process, select_data, set_up_problem
 from foldwise.result import RunResult
@@ -31,7 +31,7 @@ def modelling_flow(problem: Problem | Path | str) -> RunResult:
     Args:
         problem: The problem, or the path of its file.
     """
-    return run_modelling(problem)
+    return run_modelling(problem, select_data=partial(tasks.select_data, read=checked_input.get()))
 
 
 def process_in_tasks() -> Process:

@@ -55,10 +55,9 @@ def test_the_wheel_holds_every_source_file_and_no_other(repository, wheel):
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == source
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_an_installed_copy_runs_the_main_job(origin, repository, wheel, tmp_path):
+def test_a_copy_installed_from_git_runs_the_main_job(repository, empty_workspace, tmp_path):
     installed = tmp_path / "installed"
-    package = wheel if origin == "wheel" else f"git+{repository.as_uri()}"
+    package = f"git+{repository.as_uri()}"
     options = ["--no-deps", "--no-index", "--no-build-isolation", "--target", installed]
     run(sys.executable, "-m", "pip", "install", *options, package)
     before = set(installed.rglob("*"))

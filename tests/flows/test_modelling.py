@@ -146,6 +146,20 @@ def test_a_flow_of_ones_own_is_tracked_promoted_and_reported(tmp_path):
     assert sent["problem"]["data"] == "<DataFrame>"
 
 
+def test_a_workspace_s_first_run_reads_its_table_once(tmp_path):
+    """The table is read before the flow starts, so that bad input creates no folder."""
+    mixed_table(100).to_csv(tmp_path / "rows.csv", index=False)
+
+    def check_and_delete(problem):
+        dataset = modelling_flow.check(problem)
+        problem.data.unlink()
+        return dataset
+
+    flow = managed_flow("once", check=check_and_delete)(modelling_flow.fn)
+    problem = Problem(data=tmp_path / "rows.csv", target="y", models="knn", workspace=tmp_path)
+    assert flow(problem).rows.read == 100
+
+
 def test_bad_input_in_a_used_workspace_adds_no_run(done):
     problem, result, client = done
     experiments = [client.get_run(result.run_id).info.experiment_id]

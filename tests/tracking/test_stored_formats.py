@@ -1,7 +1,10 @@
 """An installed foldwise loads a logged model with its own code, so it must open every format.
 
-Before the first release of a new format, run this file as a script to add its fixture. The fixture
-of a released format is never written again.
+Before the first release of a new format, write its fixture:
+
+    python tests/tracking/test_stored_formats.py
+
+The fixture of a released format is never written again.
 """
 
 import json
@@ -22,11 +25,14 @@ from sklearn.pipeline import make_pipeline
 
 from foldwise import InputError, Problem
 from foldwise.cli.entry import outcome_of
+from foldwise.families.forecasting import FORECASTING_FAMILIES
 from foldwise.flows import modelling_flow
 from foldwise.process import run_process
 from foldwise.runtime.storage import FORMAT_VERSION, MANIFEST, SKOPS, save_model
+from foldwise.tracking.experiments import mark_as_machine_learning
 from foldwise.tracking.models import load_model, model_folder
 from foldwise.tracking.pyfunc import STORED
+from foldwise.tracking.store import open_store
 from foldwise.tracking.workspace import Workspace
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -39,6 +45,7 @@ FAMILIES = {
     "kernel": "amount",
     "network": "high",
 }
+LATER_FAMILIES = {"spline": "amount", "process": "high", "lightgbm_generated": "amount"}
 
 
 def fixture_of(version, kind="models"):
@@ -54,10 +61,12 @@ def unpacked(version, folder, kind="models"):
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_stored_model_predicts_as_it_did(version, tmp_path):
     folder = unpacked(version, tmp_path)
-    rows = pd.read_csv(folder / "rows.csv")
-    for family in FAMILIES:
-        model, _ = load_model(Workspace(tmp_path), str(folder / family))
-        expected = pd.read_csv(folder / family / "expected.csv")
+    later = [*LATER_FAMILIES, "blend", "text", "forecast"] if version > 1 else []
+    for name in [*FAMILIES, *later]:
+        # Outside a workspace's own store, only the trusted types load.
+        model, _ = load_model(Workspace(tmp_path), str(folder / name))
+        rows = pd.read_csv((folder / name if later else folder) / "rows.csv")
+        expected = pd.read_csv(folder / name / "expected.csv")
         pd.testing.assert_frame_equal(model.predict(rows), expected, check_dtype=False, atol=1e-4)
 
 
@@ -88,6 +97,13 @@ def test_a_released_workspace_lists_and_predicts_as_it_did(released):
         plain = mlflow.pyfunc.load_model(folder).predict(pd.read_csv(data))
     pd.testing.assert_frame_equal(plain, expected[plain.columns], atol=1e-6)
     assert outcome_of(["promote", "customers", "2", *here]).data["previous_version"] == 1
+
+
+def test_a_released_experiment_is_marked_as_machine_learning(released):
+    with open_store(Workspace(released)) as store:
+        mark_as_machine_learning(store)
+        tags = store.client.get_experiment_by_name("customers").tags
+    assert tags["mlflow.experimentKind"] == "custom_model_development"
 
 
 def test_a_new_run_is_compared_with_a_released_champion(released, shared_prefect):
@@ -156,26 +172,66 @@ def test_an_estimator_gets_the_parameters_that_its_scikit_learn_lacked(tmp_path)
     assert (loaded[0].fit_intercept, loaded[0].C) == (True, 3)
 
 
-def write_fixture(folder):
+def sales(days=120):
+    """Two daily series with a weekly season, and a price that is known ahead."""
     random = np.random.default_rng(0)
+    steps, price = np.tile(np.arange(days), 2), random.choice([1.0, 2.0], size=2 * days)
+    y = 40 + 10 * np.sin(steps * 2 * np.pi / 7) - 5 * price + random.normal(size=2 * days)
+    day = (pd.Timestamp("2024-01-01") + pd.to_timedelta(steps, "D")).strftime("%Y-%m-%d")
+    table = {"shop": np.repeat(["north", "南"], days), "day": day, "price": price, "y": y.round(1)}
+    return pd.DataFrame(table)
+
+
+FORECAST = {"time": "day", "horizon": 3, "series": "shop", "known_ahead": "price", "folds": 2}
+
+
+@pytest.mark.parametrize("family", FORECASTING_FAMILIES)
+def test_a_forecast_needs_no_pickle(family, tmp_path):
+    table = sales()
+    model = run_process(Problem(data=table[:-3], target="y", models=family, **FORECAST)).shipped
+    save_model(model, tmp_path / STORED)
+    rows = table.assign(y=table["y"].where(table["day"] < table["day"].iloc[-3]))
+    loaded, _ = load_model(Workspace(tmp_path), str(tmp_path))
+    pd.testing.assert_frame_equal(loaded.predict(rows), model.predict(rows))
+
+
+def write_fixture(folder):
+    random, count = np.random.default_rng(0), 150
+    days = pd.to_timedelta(random.integers(900, size=count), "D")
     rows = pd.DataFrame(
         {
-            "size": random.normal(size=80).round(2),
-            "colour": random.choice(["red", "green", "青", None], size=80),
-            "member": random.choice(["yes", "no"], size=80),
-            "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(900, size=80), "D"),
+            "size": random.normal(size=count).round(2),
+            "colour": random.choice(["red", "green", "青", None], size=count),
+            "member": random.choice(["yes", "no"], size=count),
+            "day": pd.Timestamp("2020-01-01") + days,
         }
     )
-    amount = (3 * rows["size"] + (rows["member"] == "yes") + random.normal(size=80)).round(2)
+    amount = (3 * rows["size"] + (rows["member"] == "yes") + random.normal(size=count)).round(2)
     band = np.array(["low", "mid", "top"])[np.digitize(amount, [-1, 2])]
     targets = {"amount": amount, "high": np.where(amount > 1, "y", "n"), "band": band}
-    rows[:20].to_csv(folder / "rows.csv", index=False)
-    for family, target in FAMILIES.items():
-        table = rows.assign(y=targets[target])
-        model = run_process(Problem(data=table, target="y", models=family, folds=2)).model
-        save_model(model, folder / family / STORED)
-        expected = model.predict(pd.read_csv(folder / "rows.csv"))
-        expected.to_csv(folder / family / "expected.csv", index=False)
+    words = ["the", "parcel", "came", "late", "early", "box", "and", "was", "very", "quite", "good"]
+    reviews = [
+        " ".join([*random.choice(words, size=8), "pleased" if each > 1 else "refund"])
+        for each in amount
+    ]
+    history = sales()
+    ahead = history["day"] >= history["day"].iloc[-3]
+
+    def store(name, table, new_rows, **options):
+        model = run_process(Problem(data=table, target="y", **{"folds": 2} | options)).shipped
+        save_model(model, folder / name / STORED)
+        new_rows.to_csv(folder / name / "rows.csv", index=False)
+        loaded, _ = load_model(Workspace(folder), str(folder / name))
+        expected = model.predict(new_rows := pd.read_csv(folder / name / "rows.csv"))
+        pd.testing.assert_frame_equal(loaded.predict(new_rows), expected)
+        expected.to_csv(folder / name / "expected.csv", index=False)
+
+    for family, target in (FAMILIES | LATER_FAMILIES).items():
+        store(family, rows.assign(y=targets[target]), rows[:20], models=family)
+    store("blend", rows.assign(y=amount), rows[:20], derive="square = size * size")
+    rows = rows.assign(review=reviews)
+    store("text", rows.assign(y=targets["high"]), rows[:20], models="logistic_text,lightgbm")
+    store("forecast", history[~ahead], history[ahead].assign(y=np.nan), **FORECAST)
     shutil.make_archive(str(fixture_of(FORMAT_VERSION)).removesuffix(".tar.xz"), "xztar", folder)
 
 

@@ -21,6 +21,13 @@ def experiment_ids(store: Store) -> dict[str, str]:
     return {each.name: each.experiment_id for each in all_pages(store.client.search_experiments)}
 
 
+def mark_as_machine_learning(store: Store) -> None:
+    """Tag the experiments that release 0.1.0 made, which the UI would open on its GenAI pages."""
+    for experiment in all_pages(store.client.search_experiments):
+        for key in EXPERIMENT_TAGS.keys() - experiment.tags.keys():
+            store.client.set_experiment_tag(experiment.experiment_id, key, EXPERIMENT_TAGS[key])
+
+
 def experiment_named(store: Store, name: str) -> Any:
     """None where there is none, or an authenticating server will not say."""
     with ignoring("PERMISSION_DENIED"):

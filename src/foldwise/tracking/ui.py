@@ -13,7 +13,7 @@ from foldwise.core.errors import unknown_name
 from foldwise.core.loopback import address_of, listening
 from foldwise.core.stopwatch import progress
 from foldwise.tracking.databases import is_database
-from foldwise.tracking.experiments import experiment_ids
+from foldwise.tracking.experiments import experiment_ids, mark_as_machine_learning
 from foldwise.tracking.internals import TRAINING_VIEW, VIEW_STORAGE_KEY, server_app
 from foldwise.tracking.runs import KIND_TAG
 from foldwise.tracking.store import Store, open_store, registry_uri, require_store, tracking_uri
@@ -38,6 +38,8 @@ def show_ui(workspace: Workspace, port: int, name: str | None = None) -> str:
         address, secret = address_of(listener), new_secret()
         with open_store(workspace) as store:
             page = _newest_run_page(store, name)
+            if store.is_own:
+                mark_as_machine_learning(store)
         app = server_app(uri, registry_uri(workspace), workspace.artifacts.as_uri())
         config = uvicorn.Config(
             Guard(_with_start_page(app), secret),
