@@ -1,6 +1,7 @@
 """Run, predict and promote against a real MLflow server with authentication."""
 
 import os
+import shutil
 import sys
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -46,7 +47,7 @@ def is_up(url):
 
 
 @pytest.fixture(scope="module")
-def mlflow_server(tmp_path_factory):
+def mlflow_server(empty_stores, tmp_path_factory):
     """The folder and address of a server that lets the user ann see only what she has made."""
     folder, url = tmp_path_factory.mktemp("servers"), f"http://127.0.0.1:{free_port()}"
     (folder / "auth.ini").write_text(AUTHENTICATION)
@@ -58,6 +59,7 @@ def mlflow_server(tmp_path_factory):
         "MLFLOW_MODEL_CATALOG_URI": "",
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     }
+    shutil.copyfile(Workspace(empty_stores).database, folder / "mlflow.db")
     server = [SCRIPTS / "mlflow", "server", "--app-name", "basic-auth", "--workers", 1]
     with started(
         [*server, "--port", url.rpartition(":")[2]], folder / "log", cwd=folder, env=theirs

@@ -5,6 +5,7 @@ import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
+from zipfile import ZipFile
 
 if TYPE_CHECKING:
     from foldwise.runtime.model import Model
@@ -43,14 +44,13 @@ def save_pyfunc(
 
 
 def _gather_code(folder: Path) -> list[str]:
-    shipped = folder / "shipped"
-    # The estimators are small, and a model may hold one at any depth, so they always go along.
-    for source in [*PACKAGE.glob("runtime/**/*.py"), *PACKAGE.glob("estimators/**/*.py")]:
-        # Not copytree: it would pass on the modes of a read-only installation.
-        copy = shipped / "foldwise" / source.relative_to(PACKAGE)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, copy)
-    (shipped / "foldwise" / "__init__.py").touch()
+    """One archive, because a server or a bucket takes a request for each file."""
+    shipped = folder / "shipped.zip"
+    with ZipFile(shipped, "w") as archive:
+        archive.writestr("foldwise/__init__.py", "")
+        # The estimators are small, and a model may hold one at any depth, so they always go along.
+        for source in [*PACKAGE.glob("runtime/**/*.py"), *PACKAGE.glob("estimators/**/*.py")]:
+            archive.writestr(f"foldwise/{source.relative_to(PACKAGE)}", source.read_bytes())
     loader = shutil.copyfile(PACKAGE / "tracking" / "pyfunc_loader.py", folder / f"{LOADER}.py")
     return [str(shipped), str(loader)]
 

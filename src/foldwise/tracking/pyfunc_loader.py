@@ -1,6 +1,6 @@
 """MLflow's way into a logged model. A copy of this file ships with each one.
 
-The code that a model needs lies beside that copy, under shipped/, and is used only where foldwise
+The code that a model needs lies beside that copy, in shipped.zip, and is used only where foldwise
 is not installed. On the path itself, it would hide the rest of an installed foldwise.
 """
 
@@ -25,7 +25,7 @@ class PyfuncModel:
 
 def _load_pyfunc(path: str) -> PyfuncModel:
     if find_spec("foldwise") is None:
-        sys.path.append(str(Path(path).parents[1] / "code" / "shipped"))
+        sys.path.append(str(Path(path).parents[1] / "code" / "shipped.zip"))
     from foldwise.runtime.storage import load_model
 
     return PyfuncModel(load_model(Path(path)))

@@ -8,9 +8,8 @@ from foldwise.core.errors import InputError, listed
 from foldwise.result import Modelled, Promotion, Scores
 from foldwise.runtime.model import SupervisedModel
 from foldwise.tracking import registry
-from foldwise.tracking.changes import holdouts_of
+from foldwise.tracking.changes import HOLDOUT_KEYS_TAG
 from foldwise.tracking.inputs import note_inputs
-from foldwise.tracking.listing import modelling_runs
 from foldwise.tracking.models import load_model
 from foldwise.tracking.promotion.challenge import (
     MARGIN,
@@ -23,7 +22,7 @@ from foldwise.tracking.promotion.exposure import Exposure
 from foldwise.tracking.provenance import EXPOSURE_FILE, exposure_of
 from foldwise.tracking.registry import Version
 from foldwise.tracking.runs import Run, as_code_block
-from foldwise.tracking.store import open_store, require_store, with_retries
+from foldwise.tracking.store import all_pages, open_store, require_store, with_retries
 from foldwise.tracking.workspace import Workspace
 
 # The finding that today's table breaks the champion's suite.
@@ -74,10 +73,16 @@ def appoint(workspace: Workspace, name: str, number: int) -> tuple[Version, Vers
 
 def _looks(run: Run) -> int:
     """How many runs under the name were scored on this one's hold-out, itself included."""
-    runs = modelling_runs(run.store, [run.experiment_id])
-    scored = [each for each in runs if "verdict" in each.data.tags or each.info.run_id == run.id]
-    holdouts = holdouts_of(scored)
-    return list(holdouts.values()).count(holdouts.get(run.id)) or 1
+    client, ids = run.store.client, {run.id}
+    own = client.get_run(run.id).data
+    for kind, key in (("params", "holdout_fingerprint"), ("tags", HOLDOUT_KEYS_TAG)):
+        if value := getattr(own, kind).get(key):
+            same = f"{kind}.`{key}` = '{value}' AND tags.verdict LIKE '%'"
+            runs = all_pages(
+                client.search_runs, experiment_ids=[run.experiment_id], filter_string=same
+            )
+            ids |= {each.info.run_id for each in runs}
+    return len(ids)
 
 
 def _register_and_challenge(
