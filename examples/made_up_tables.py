@@ -75,7 +75,7 @@ def forecasting(random: np.random.Generator) -> list[str]:
     sizes = {"east": 300, "north": 120, "south": 80, "west": 200}
     sales = pd.MultiIndex.from_product([weeks, sizes], names=["week", "store"]).to_frame(False)
     sales["promotion"] = random.binomial(1, 0.2, len(sales))
-    season = 1 + 0.25 * np.sin(2 * np.pi * sales["week"].dt.dayofyear / 365)
+    season = 1 + 0.25 * np.sin(2 * np.pi * sales["week"].dt.day_of_year / 365)
     sales["units"] = random.poisson(sales["store"].map(sizes) * season * 1.4 ** sales["promotion"])
     ahead = sales["week"] >= weeks[-4]
     sales[~ahead].to_csv("sales.csv", index=False)
