@@ -74,9 +74,9 @@ def forecasting(random: np.random.Generator) -> list[str]:
     weeks = pd.date_range("2023-01-02", periods=160, freq="W-MON")
     sizes = {"east": 300, "north": 120, "south": 80, "west": 200}
     sales = pd.MultiIndex.from_product([weeks, sizes], names=["week", "store"]).to_frame(False)
-    sales["promotion"] = random.binomial(1, 0.2, len(sales))
+    sales["promotion"] = random.binomial(1, 0.35, len(sales))
     season = 1 + 0.25 * np.sin(2 * np.pi * sales["week"].dt.day_of_year / 365)
-    sales["units"] = random.poisson(sales["store"].map(sizes) * season * 1.4 ** sales["promotion"])
+    sales["units"] = random.poisson(sales["store"].map(sizes) * season * 1.6 ** sales["promotion"])
     ahead = sales["week"] >= weeks[-4]
     sales[~ahead].to_csv("sales.csv", index=False)
     sales[ahead].assign(units=None).to_csv("plan.csv", index=False)
