@@ -76,10 +76,26 @@ def test_a_zone_in_letters(column, zone):
 
 
 @pytest.mark.parametrize(
-    "cell", ["2019Q2", "2019-Q2", "Q2 2019", "2019M04", "2019-W14", "2019 W14", "2019 Q2", "201904"]
+    "cell",
+    [
+        "2019Q2",
+        "2019-Q2",
+        "Q2 2019",
+        "2019M04",
+        "2019-W14",
+        "2019 W14",
+        "2019 Q2",
+        "Apr-19",
+        "201904",
+    ],
 )
 def test_a_period_is_its_first_day(column, cell):
     assert column([cell] * 3, "period").typed["period"][2] == pd.Timestamp("2019-04-01")
+
+
+def test_days_of_a_month_are_no_years(column):
+    days = pd.date_range("2021-03-01", periods=60).strftime("%b-%d")
+    assert column(list(days) * 3).columns["x"].type == "category"
 
 
 @pytest.mark.parametrize("code", ["20210324-00{:02}", "RM1{:02}"])

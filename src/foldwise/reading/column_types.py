@@ -94,7 +94,7 @@ def _valued_spec(profile: Profile, spec: ColumnSpec) -> ColumnSpec | None:
     counts = Counter(profile.sample)
     if sum(count for cell, count in counts.items() if re.search(r"\d", cell)) < counts.total() / 2:
         return None
-    if _mostly_pass(counts, is_date) and not _are_counted_within_days(profile):
+    if _mostly_pass(counts, is_date) and not _only_look_like_dates(profile):
         return replace(spec, type="datetime")
     if _is_clock(profile):
         return replace(number, clock=True)
@@ -189,10 +189,15 @@ def _counted_dates(profile: Profile, spec: ColumnSpec, numbers: Array) -> Column
     return replace(spec, type="datetime") if is_dates else None
 
 
-def _are_counted_within_days(profile: Profile) -> bool:
-    """Whether the last digits of cells such as 20210304-0012 count orders, and are no time."""
-    ends = [cell[-4:] for cell in profile.sample if re.fullmatch(r"[\d-]{8,10}[-_]\d{4}", cell)]
-    return len(ends) == len(profile.sample) and (max(ends) < "0100" or is_named_as_id(profile.name))
+def _only_look_like_dates(profile: Profile) -> bool:
+    """Whether cells such as 20210304-0012 count a day's orders, or such as Mar-21 are days."""
+    cells = profile.sample
+    if all(re.fullmatch(r"[\d-]{8,10}[-_]\d{4}", cell) for cell in cells):
+        return max(cell[-4:] for cell in cells) < "0100" or is_named_as_id(profile.name)
+    if all(re.fullmatch(r"\D{3}-\d\d", cell) for cell in cells):
+        months, ends = {cell[:3] for cell in cells}, {cell[-2:] for cell in cells}
+        return min(ends) > "00" and max(ends) <= "31" and len(ends) > 2 * len(months)
+    return False
 
 
 def _are_stamps(numbers: Array) -> bool:

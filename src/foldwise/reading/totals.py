@@ -58,7 +58,7 @@ def subtotal_rows(
 
     `numbers` are the table's columns of numbers, and `labels` each column's `total_labels`.
     """
-    columns, rows = numbers[:SUMMED_COLUMNS], set()
+    columns, rows = numbers[:SUMMED_COLUMNS], set[int]()
     for name, found in labels.items():
         if found:
             rows.update(_labelled_sums(found, columns), _named_after_blocks(found, raw[name]))

@@ -6,11 +6,21 @@ from datetime import date
 from functools import lru_cache
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.runtime.cell_text import UnclearCells, fold, map_distinct, without_markers
-from foldwise.runtime.moments import AS_ISO, NO_TIME, SECOND, Floats, Moments, counted_moments
+from foldwise.runtime.cell_text import UnclearCells, as_mask, fold, map_distinct, without_markers
+from foldwise.runtime.moments import (
+    AS_ISO,
+    NO_TIME,
+    SECOND,
+    YEARS_AFTER,
+    YEARS_BEFORE,
+    Floats,
+    Moments,
+    counted_moments,
+)
 
 ORDERS = ("dmy", "mdy", "ymd")
 # Two-digit years fall in the hundred years from this one.
@@ -99,7 +109,7 @@ def read_moments(
     """Text and numbers as dates; NaT where a cell is none.
 
     `order` is that of day, month and year. `years`, the first and last that the column is known
-    to hold, decide what a bare number counts.
+    to hold, decide what a bare number counts, and the century of a short year.
     """
     found = Moments(np.full(size, NO_TIME), np.full(size, np.nan))
     if text is not None:
@@ -108,6 +118,8 @@ def read_moments(
             found = iso
         else:
             found, counts = _written_moments(text, order)
+            if years and years[0] < EARLIEST_SHORT_YEAR:
+                found = _in_known_century(found, text, years)
             numbers = counts if numbers is None else np.where(np.isnan(numbers), counts, numbers)
     if numbers is None or not np.isfinite(numbers).any():
         return found
@@ -152,6 +164,15 @@ def _written_moments(text: pa.Array, order: str | None) -> tuple[Moments, Floats
         for values, kind in kinds
     )
     return Moments(*moments), numbers
+
+
+def _in_known_century(found: Moments, text: pa.Array, years: list[float]) -> Moments:
+    """With 3/24/31 in 1931, where the column is known to hold such years and none near 2031."""
+    times = pd.Series(found.times)
+    is_late = times.dt.year > max(years[1] + YEARS_AFTER, years[0] + 100 - YEARS_BEFORE)
+    is_short = ~as_mask(pc.match_substring_regex(text, r"\d{4}"))
+    times = times.mask(is_late & is_short, times - pd.DateOffset(years=100))
+    return Moments(times.to_numpy("datetime64[us]"), found.offsets)
 
 
 def split_moment(cell: str) -> tuple[str, str]:
@@ -221,7 +242,8 @@ def _named_day(day: str) -> int | None:
     if len(numbers[0]) == 4:
         numbers.reverse()
     year = numbers.pop()
-    if len(year) != 4 and not (numbers and len(year) == 2):
+    # Spreadsheets show a month of a year as Mar-21, and a day of a month as 21-Mar.
+    if len(year) != 4 and not (len(year) == 2 and (numbers or day[3:] == f"-{year}")):
         return None
     return _days(_full_year(year), MONTHS[words[0]], int(numbers[0]) if numbers else 1)
 

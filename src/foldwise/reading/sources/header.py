@@ -271,7 +271,7 @@ class _Head:
             nearest = [row[place] for row in above if row[place]][-1:]
             names[place] = " ".join(nearest + [row[place] for row in under if row[place]])
         # A merged cell holds its text in its first column only.
-        groups: list[Row] = [[*accumulate(row, lambda left, cell: cell or left)] for row in above]
+        groups = [list(accumulate(row, _filled_or_left)) for row in above]
         for name, repeats in places.items():
             # Only the rows that tell these columns apart add to their names.
             over, beneath = (
@@ -301,6 +301,10 @@ class _Head:
 
     def _quoted(self, rows: list[int]) -> str:
         return listed((f"{at + 1} ('{next(filter(None, self.rows[at])):.40}')" for at in rows), 3)
+
+
+def _filled_or_left(left: str, cell: str) -> str:
+    return cell or left
 
 
 def _fitted(names: Row, used: int, length: int) -> Row:
