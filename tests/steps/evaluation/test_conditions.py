@@ -8,6 +8,9 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import accuracy_score, log_loss, mean_absolute_error
 
+from foldwise.core.metrics import METRICS, Answers
+from foldwise.steps.evaluation.comparison import Scorer
+from foldwise.steps.evaluation.intervals import Resampler
 from support import mixed_table, modelled
 
 
@@ -126,3 +129,19 @@ def test_costs_that_are_mostly_zero_are_never_negative_and_add_up():
     assert sum(total.actual.value for total in evaluation.totals) == pytest.approx(y.sum())
     assert np.all(np.diff([total.predicted for total in evaluation.totals]) >= 0)
     assert evaluation.total.actual.low < evaluation.total.predicted < evaluation.total.actual.high
+
+
+def test_a_wide_lead_over_a_rival_that_strays_ever_further_is_clear():
+    y = np.linspace(0, 8, 120) ** 2
+    ours, last = Answers(y, y + np.random.default_rng(0).normal(size=120)), Answers(y, 0 * y)
+    resampler = Resampler(np.arange(120) // 10, seed=0, ordered=True)
+    assert resampler.gain(METRICS["rmse"], ours, last).is_clear_gain
+    assert not resampler.gain(METRICS["rmse"], Answers(y, 0 * y + 40), last).is_clear_gain
+
+
+def test_a_model_that_is_nearly_the_constant_seldom_beats_it_by_luck():
+    metric, resampler, wins = METRICS["rmse"], Resampler(np.arange(60), seed=0), np.zeros(2)
+    for y, noise in np.random.default_rng(0).normal(size=(200, 2, 60)):
+        rival = Scorer(Answers(y, 0.005 * noise), resampler, metric, {}).rival(Answers(y, 0 * y))
+        wins += rival.gain.is_clear_gain, rival.proper_gain.is_clear_gain
+    assert wins[0] > 1 and wins[1] == 0

@@ -1,6 +1,7 @@
 """Intervals by resampling whole units, or blocks of consecutive rows."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -57,9 +58,20 @@ class Resampler:
     def gain(self, metric: Metric, ours: Answers, theirs: Answers, level: float = 0.95) -> Estimate:
         """By how much `ours` is better on the same rows."""
         sign = 1 if metric.greater_is_better else -1
-        return self._interval(
+        gain = self._interval(
             lambda w: sign * (metric.scores(ours, w) - metric.scores(theirs, w)), level
         )
+        if not self.ordered or metric.greater_is_better or not gain.value or gain.value < 0:
+            return gain
+        # A rival that strays ever further makes a wide lead uncertain in size, but not in sign.
+        # The ratio of the errors shows that, where their difference does not.
+        with np.errstate(all="ignore"):
+            ratio = self._interval(
+                lambda w: np.log(metric.scores(theirs, w) / metric.scores(ours, w)), level
+            )
+        if ratio.low is None:
+            return gain
+        return replace(gain, low=float((metric.score(ours) or 0) * np.expm1(ratio.low)))
 
     def _interval(
         self, statistic: Callable[[Array], Array], level: float, passes: int = 1

@@ -44,8 +44,10 @@ def score_other_use(
     scored = Predicted.of(model, training, rows.take(positions), estimates[positions])
     scorer = Scorer(scored.answers, scored.resampler, metric, {metric.name: metric})
     cost = error_cost(options.cost_fp, options.cost_fn)
+    split = training.splitter.split
+    audience = "rows like the known ones" if split.kind == "random" else split.audience
     return OtherUse(
-        **vars(scorer.compare(training.splitter.split.audience, rivals)),
+        **vars(scorer.compare(audience, rivals)),
         requirements=list(check_requirements(training, {}, scored, scored)),
         costs=compare_costs(cost, dataset, scored) if cost else None,
         question=dataset.other_use.question,

@@ -25,6 +25,7 @@ FEWEST_OF_A_CLASS = 2
 SMALL_HOLDOUT = 200
 LEANED_ON = 3
 MORE_ROWS = "Bring more rows, or a larger hold-out with --test."
+MORE_HISTORY = "Bring more history, or lower --horizon."
 SET_A_THRESHOLD = (
     "Set a threshold with --cost-fp and --cost-fn, with --metric f1, or with "
     f"{command('--require', 'recall>=0.5')}."
@@ -52,6 +53,8 @@ def decide(
     caveats = list(_flags_no_row(measured, training))
     if failed := [each for each in conditions if each.advice]:
         advice = dict.fromkeys(each.advice for each in failed if each.advice)
+        if training.options.horizon:
+            advice = dict.fromkeys(MORE_HISTORY if each == MORE_ROWS else each for each in advice)
         return "no-go", [*(each.reason for each in failed), *caveats], list(advice)
     return (
         "go",
