@@ -30,7 +30,8 @@ def test_near_copies_with_a_label_for_each_group_pass_only_on_a_random_split():
     table = pd.DataFrame(random.normal(size=(80, 4))[shop] + random.normal(0, 0.01, (640, 4)))
     table = table.add_prefix("x").assign(y=random.integers(2, size=80)[shop])
     assert modelled(table, models="knn", split="random").evaluation.verdict == "go"
-    assert modelled(table, models="knn").evaluation.verdict == "no-go"
+    inferred = modelled(table, models="knn").evaluation
+    assert inferred.verdict == "no-go" and "near-copies" in inferred.reasons[-1]
 
 
 def test_a_rule_that_no_model_beats_is_recommended():

@@ -137,7 +137,7 @@ class _Parser:
             case ast.Name():
                 name = self._name(node)
                 if name is None:
-                    raise unknown_name("column", self._written(node), self.table.columns)
+                    raise self.table.unknown_column(self._written(node))
                 if earlier := self.derived.get(name):
                     return Term(earlier.tree, "truth" if earlier.is_condition else "number")
                 return Term(["column", name], KINDS[self.table.typed[name].dtype.kind])

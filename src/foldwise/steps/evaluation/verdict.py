@@ -55,6 +55,8 @@ def decide(
         advice = dict.fromkeys(each.advice for each in failed if each.advice)
         if training.options.horizon:
             advice = dict.fromkeys(MORE_HISTORY if each == MORE_ROWS else each for each in advice)
+        if any(finding.code in ("split_inferred", "two_uses") for finding in findings):
+            caveats.append(training.splitter.split.reason)
         return "no-go", [*(each.reason for each in failed), *caveats], list(advice)
     return (
         "go",

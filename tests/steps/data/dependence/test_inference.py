@@ -65,6 +65,11 @@ def test_close_copies_of_a_part_of_the_rows_stay_together():
     assert not set(found.holdout.table["q"]) & set(found.training.rows.table["q"])
 
 
+def test_the_neighbours_in_a_series_are_not_taken_for_copies():
+    table = made("panel of stores").drop(columns=["x0", "x1"])
+    assert chosen(dataset(table.assign(area=table["store"].str[-1]))) == ("time", ("week",), None)
+
+
 def test_a_factorial_design_has_no_entities():
     table = pd.MultiIndex.from_product([range(12)] * 3, names=list("abc")).to_frame(index=False)
     noise = np.random.default_rng(0).normal(0, 0.2, len(table))

@@ -61,7 +61,9 @@ class _Inference:
             is_glaring = len(entities.traits) > 1 and grouped.gap.exceeds(MUCH, 3 * WIDE)
             are_units |= is_glaring and entities.count >= SOME_ENTITIES
             is_plain = entities.own_the_target and _are_no_outcome(entities)
-        if not (are_units or is_plain) and (copies := self.copies):
+        panel = self._panel(entities) if entities else None
+        # The neighbours in a series are near-copies too.
+        if not (are_units or is_plain or panel) and (copies := self.copies):
             is_wide = copies.gap.exceeds(MUCH, 2 * WIDE) or copies.gap.exceeds(2 * MUCH, WIDE)
             if is_wide or copies.is_plain:
                 entities, grouped, is_plain = None, copies, True
@@ -71,7 +73,7 @@ class _Inference:
             return grouped.choice, None
         if later and not (grouped and are_units and self._is_explained_by(later, grouped)):
             return later.choice, None
-        if entities and (panel := self._panel(entities)):
+        if panel:
             return panel, None
         if grouped and are_units:
             return grouped.choice, INDEPENDENT

@@ -134,7 +134,8 @@ def _views(points: Array) -> list[Array]:
     if FEWEST_AXES <= steady.sum() < views[-1].sum():
         views.append(steady)
     # On a coarse grid, rows are close by chance.
-    return [axes for axes in views if np.log(values[axes]).sum() > 1.7 * np.log(len(points))]
+    fineness = np.where(values > len(points) / 4, 1.01, np.log(values) / np.log(len(points)))
+    return [axes for axes in views if fineness[axes].sum() > 2]
 
 
 def _distances(points: Array) -> Array:
