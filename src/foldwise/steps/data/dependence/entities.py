@@ -18,7 +18,7 @@ FEWEST_ENTITIES = 8
 FEWEST_REPEATED, MOSTLY = 0.3, 0.6
 LARGEST_SHARE, LARGEST_JOINT_SHARE = 0.25, 0.05
 MOST_IN_PROFILE, SPARSE = 6, 0.3
-MOST_KEYS = 60
+MOST_KEYS, MOST_MEASURED_IN_LARGE = 60, 4
 MOST_PAIRED, MOST_PAIRED_IN_LARGE, LARGE = 10, 5, 100_000
 GLANCE_ROWS = 20_000
 # Three words, or a longer run of Japanese or Chinese than a name has.
@@ -68,6 +68,11 @@ def candidate_entities(sampler: Sampler) -> list[Entities]:
     table = sampler.rows.table
     names = [n for n in some_columns(table, list(table), 50 * MOST_KEYS) if _repeats(sampler, n)]
     names.sort(key=lambda name: (not is_named_like_entity(name), not is_discrete(table[name])))
+    if len(table) > LARGE:
+        # In so many rows every rounded measurement repeats, and any one trait finds the entities.
+        measured = [name for name in names if not is_discrete(table[name])]
+        measured.sort(key=lambda name: -table[name].iloc[:GLANCE_ROWS].nunique())
+        names = [name for name in names if name not in measured[MOST_MEASURED_IN_LARGE:]]
     names = names[:MOST_KEYS]
     singles = {name: _describe(sampler, (name,), sampler.codes(name)) for name in names}
     runs = [

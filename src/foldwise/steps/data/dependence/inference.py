@@ -128,7 +128,8 @@ class _Inference:
             times, samples = self.sampler.numbers(name), [self.sampler.any_rows]
             if len(times) > 2 * len(samples[0]):
                 # Scattered rows show a drift, and only neighbours show what soon fades.
-                samples.append(self.sampler.stretches(np.lexsort((self.sampler.draws, times))))
+                order = np.argsort(self.sampler.codes(name) + self.sampler.draws)
+                samples.append(self.sampler.stretches(order))
             for rows in samples:
                 gap = self.gauge.across_time(rows, times[rows])
                 if gap.exceeds(CLEARLY, WIDE / 2 if self.sampler.target.classes else NARROW / 4):

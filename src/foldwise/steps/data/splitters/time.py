@@ -115,5 +115,5 @@ class TimeSplitter:
 
 def _scored_after_its_past(rows: Rows, start: int, end: int) -> Fold:
     """Score `start:end`, and fit the rows before it whose unit does not reach into it."""
-    past = np.flatnonzero(~np.isin(rows.units[:start], rows.units[start:end]))
+    past = np.flatnonzero(~pd.Series(rows.units[:start]).isin(rows.units[start:end]))
     return Fold(past, np.arange(start, end))
