@@ -11,7 +11,7 @@ import tracemalloc
 import warnings
 from pathlib import Path
 from statistics import geometric_mean
-from time import perf_counter
+from time import perf_counter, process_time
 
 import numpy as np
 import pandas as pd
@@ -33,10 +33,12 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
 
 from foldwise import PathSearchCV
 
-TABLES = Path(__file__).resolve().parents[2] / "shared" / "data" / "tables"
+ABOVE = Path(__file__).resolve().parents
+TABLES = next((up for up in ABOVE if (up / "shared").is_dir()), ABOVE[2]) / "shared/data/tables"
 WORKERS = 2
 # The model, its grid, the scorer, and the tables: the first two by default.
 FAMILIES = {
@@ -44,25 +46,25 @@ FAMILIES = {
         Ridge(),
         {"alpha": np.logspace(-3, 3, 30)},
         "r2",
-        ["abalone.csv", "ames.csv", "california_housing.csv", "bike_hour.csv"],
+        ["abalone.csv", "ames.csv"],
     ),
     "lasso": (
         Lasso(max_iter=5000),
         {"alpha": np.logspace(-3.5, -0.5, 30)},
         "r2",
-        ["abalone.csv", "california_housing.csv", "ames.csv", "winequality-white.csv"],
+        ["abalone.csv", "california_housing.csv"],
     ),
     "logistic": (
         LogisticRegression(max_iter=1000),
         {"C": np.logspace(-3, 2, 20)},
         "neg_log_loss",
-        ["telco_churn.csv", "segment.arff", "spambase.csv", "bank.csv", "letter.csv"],
+        ["telco_churn.csv", "segment.arff"],
     ),
     "knn": (
         KNeighborsClassifier(),
         {"n_neighbors": list(range(1, 30, 2)), "weights": ["uniform", "distance"]},
         "accuracy",
-        ["bank.csv", "phoneme.csv", "telco_churn.csv", "spambase.csv"],
+        ["bank.csv", "phoneme.csv"],
     ),
     "svm": (
         SVC(),
@@ -90,15 +92,43 @@ def load(name):
     return X, (y - y.mean()) / y.std() if entry["task"] == "regression" else y, preprocessing
 
 
-def timed(search, X, y):
-    """The best of three fits, or of fewer once they have taken two seconds."""
+def timed(search, X, y, clock=perf_counter):
+    """The best of three fits, or of fewer once they have taken 0.6 seconds."""
     times = []
-    while len(times) < 3 and sum(times) < 2:
+    while len(times) < 3 and sum(times) < 0.6:
         fitted = clone(search)
-        started = perf_counter()
+        started = clock()
         fitted.fit(X, y)
-        times.append(perf_counter() - started)
+        times.append(clock() - started)
     return min(times), fitted
+
+
+def measured(kind, family, name, options):
+    """The seconds, the mean scores and the chosen candidate of one search of one table."""
+    model, grid, scoring, *_ = FAMILIES[family]
+    X, y, preprocessing = load(name)
+    search = kind(
+        Pipeline([("preprocessing", preprocessing), ("model", model)]),
+        {f"model__{parameter}": values for parameter, values in grid.items()},
+        scoring=scoring,
+        cv=(KFold if scoring == "r2" else StratifiedKFold)(5, shuffle=True, random_state=0),
+        n_jobs=1 if options.cpu else WORKERS,
+    )
+    with threadpool_limits(1 if options.cpu else None):
+        seconds, fitted = timed(search, X, y, process_time if options.cpu else perf_counter)
+    scores = fitted.cv_results_["mean_test_score"].tolist()
+    return {"rows": len(X), "seconds": seconds, "scores": scores, "best": int(fitted.best_index_)}
+
+
+def grid_search(family, name, options):
+    """GridSearchCV's result, measured once if there is a folder to keep it in."""
+    if options.keep is None:
+        return measured(GridSearchCV, family, name, options)
+    file = options.keep / f"{family}-{Path(name).stem}-{'cpu' if options.cpu else 'wall'}.json"
+    if not file.exists():
+        options.keep.mkdir(parents=True, exist_ok=True)
+        file.write_text(json.dumps(measured(GridSearchCV, family, name, options)))
+    return json.loads(file.read_text())
 
 
 def row(*cells):
@@ -114,25 +144,19 @@ def header(*cells):
 def on_tables(options):
     header(
         *("Family", "Table", "Rows", "Candidates", "GridSearchCV, s", "PathSearchCV, s"),
-        *("Speed-up", "Largest gap in mean score"),
+        *("Speed-up", "Largest gap in mean score", "Same choice"),
     )
     gains = {}
     for family in options.only:
-        model, grid, scoring, names = FAMILIES[family]
-        grid = {f"model__{name}": values for name, values in grid.items()}
-        folds = (KFold if scoring == "r2" else StratifiedKFold)(5, shuffle=True, random_state=0)
-        for name in names if options.all_tables else names[:2]:
-            X, y, preprocessing = load(name)
-            pipeline = Pipeline([("preprocessing", preprocessing), ("model", model)])
-            (plain_time, plain), (path_time, path) = (
-                timed(kind(pipeline, grid, scoring=scoring, cv=folds, n_jobs=WORKERS), X, y)
-                for kind in (GridSearchCV, PathSearchCV)
-            )
-            gaps = plain.cv_results_["mean_test_score"] - path.cv_results_["mean_test_score"]
-            gains.setdefault(family, []).append(plain_time / path_time)
+        for name in FAMILIES[family][3 if options.tuning_tables else 4]:
+            plain = grid_search(family, name, options)
+            path = measured(PathSearchCV, family, name, options)
+            gaps = np.subtract(plain["scores"], path["scores"])
+            gains.setdefault(family, []).append(plain["seconds"] / path["seconds"])
             row(
-                *(family, Path(name).stem, f"{len(X):,}", len(gaps), f"{plain_time:.2f}"),
-                *(f"{path_time:.3f}", f"{gains[family][-1]:.1f}x", f"{abs(gaps).max():.0e}"),
+                *(family, Path(name).stem, f"{plain['rows']:,}", len(gaps)),
+                *(f"{plain['seconds']:.2f}", f"{path['seconds']:.3f}", f"{gains[family][-1]:.1f}x"),
+                *(f"{abs(gaps).max():.0e}", "yes" if plain["best"] == path["best"] else "no"),
             )
     means = {family: geometric_mean(values) for family, values in gains.items()}
     header(*means, "Geometric mean")
@@ -162,7 +186,7 @@ def on_matrix(options):
         ),
     }
     for family in (family for family in options.only if family in rivals):
-        model, grid, scoring, _ = FAMILIES[family]
+        model, grid, scoring, *_ = FAMILIES[family]
         for rows, columns in ((5_000, 50), (20_000, 100)):
             X, y = matrix(rows, columns, family == "logistic")
             for workers in (1, WORKERS):
@@ -182,7 +206,7 @@ def scaling(options):
     header("Family", "Rows", "Seconds", "Growth", "Expected", "Peak memory, MB", "Table, MB")
     sizes = {"knn": (4_000, "up to 100x"), "svm": (1_000, "100x or more")}
     for family in options.only:
-        model, grid, scoring, _ = FAMILIES[family]
+        model, grid, scoring, *_ = FAMILIES[family]
         if family == "svm":
             grid = {"C": [0.3, 1], "gamma": [0.01, 0.03]}
         fewest, expected = sizes.get(family, (20_000, "10x"))
@@ -206,12 +230,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; default: all")
     parser.add_argument("--only", type=lambda text: text.split(","), default=list(FAMILIES))
-    parser.add_argument("--all-tables", action="store_true")
+    parser.add_argument("--tuning-tables", action="store_true", help="those used in development")
+    parser.add_argument("--cpu", action="store_true", help="CPU seconds of one thread, for tables")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps GridSearchCV's results")
     options = parser.parse_args()
     warnings.simplefilter("ignore", ConvergenceWarning)
     warm_up = make_pipeline(StandardScaler(), Ridge())
+    workers = 1 if options.cpu else WORKERS
     for kind in (GridSearchCV, PathSearchCV):
-        kind(warm_up, {"ridge__alpha": [1, 2]}, n_jobs=WORKERS).fit(*matrix(100, 4, False))
+        kind(warm_up, {"ridge__alpha": [1, 2]}, n_jobs=workers).fit(*matrix(100, 4, False))
     for part in options.parts or parts:
         parts[part](options)
 

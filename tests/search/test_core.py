@@ -72,11 +72,11 @@ def test_threads_get_the_same_bits_and_leave_the_rows_alone(table):
     X.flags.writeable = False
     settings = [{"C": C, "l1_ratio": ratio} for C in (0.1, 1, 10) for ratio in (0, 1)]
 
-    def walk(_):
+    def solve(_):
         model = LogisticRegression(solver="saga")
         return walk_path(model, settings, X, y, [X], "predict_proba").predictions[0]
 
     with ThreadPoolExecutor(3) as pool:
-        first, *others = pool.map(walk, range(4))
+        first, *others = pool.map(solve, range(4))
     assert np.isfinite(first).all()
     assert all(np.array_equal(first, other) for other in others)

@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
 from foldwise.search import walk_path
-from foldwise.search.solvers import descent
+from foldwise.search.solvers import descent, support_vectors
 
 SHAPES = ["ordinary", "wide", "collinear", "badly scaled"]
 ALPHAS = np.logspace(-2, 3, 14)
@@ -24,6 +24,12 @@ ALPHAS = np.logspace(-2, 3, 14)
 @pytest.fixture(params=["newton", "limited memory"])
 def either_solver(request, monkeypatch):
     monkeypatch.setattr(descent, "MOST_WEIGHTS_FOR_NEWTON", 999 if request.param == "newton" else 0)
+
+
+@pytest.fixture(params=["warm starts", "libsvm"])
+def either_svm_solver(request, monkeypatch):
+    fewest = 999 if request.param == "libsvm" else 0
+    monkeypatch.setattr(support_vectors, "FEWEST_ROWS_FOR_WARM_STARTS", fewest)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -156,7 +162,7 @@ def test_neighbours_on_sparse_rows_and_past_the_number_of_rows(both, table):
 
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize("shape", SHAPES[:3])
-def test_svc(table, shape, classes):
+def test_svc(table, either_svm_solver, shape, classes):
     X, y = table(shape, classes)
     y = np.array(list("abcd"))[y]
     settings = [{"C": C, "gamma": gamma} for C in (1e4, 0.3, 1e3) for gamma in ("scale", 0.3)]
@@ -172,7 +178,7 @@ def test_svc(table, shape, classes):
         np.testing.assert_array_equal(labels, plain.predict(X[:15]))
 
 
-def test_svr(both, table):
+def test_svr(both, table, either_svm_solver):
     grid = {"C": [0.5, 50], "gamma": [0.05, "scale"], "epsilon": [0.1, 100]}
     both(SVR(tol=1e-7), grid, *table(), route="svm", within=1e-5)
 
@@ -181,6 +187,12 @@ def test_svr(both, table):
 def test_svm_keeps_within_working_memory(both, table, mebibytes, route):
     with config_context(working_memory=mebibytes):
         both(SVC(), {"gamma": [0.1, 1]}, *table(classes=2), route=route, scoring="roc_auc")
+
+
+def test_a_large_svm_needs_only_part_of_its_kernel(both, table):
+    with config_context(working_memory=1):
+        X, y = table(classes=2, rows=1300)
+        both(SVC(tol=1e-5), {"C": [0.1, 1]}, X, y, route="svm", scoring="roc_auc", within=1e-4)
 
 
 @pytest.mark.parametrize("shape", SHAPES[:3])

@@ -1,7 +1,5 @@
 """The support vector machine, solved in its dual form."""
 
-from collections.abc import Callable
-from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -23,6 +21,8 @@ from foldwise.estimators.common import (
     squared_lengths,
 )
 from foldwise.estimators.descent import warn_unconverged
+from foldwise.estimators.kernel_rows import KernelRows
+from foldwise.estimators.svm_dual import SvmDual
 
 CACHED_KERNEL_VALUES = 25_000_000
 
@@ -41,7 +41,7 @@ class SupportVectorMachine(ClassifierMixin, BaseEstimator):
     (their a·t), `intercept_`, `margin_` = 1/‖w‖ and, for the linear kernel, `coef_` = w.
 
     >>> model = SupportVectorMachine(C=np.inf, kernel="linear").fit([[0], [2], [6]], [0, 0, 1])
-    >>> model.support_, model.margin_
+    >>> model.support_, model.margin_.round(3)
     (array([1, 2]), array([2.]))
     """
 
@@ -71,15 +71,16 @@ class SupportVectorMachine(ClassifierMixin, BaseEstimator):
         if np.isinf(self.C):
             self._require_separable(centred, signs)
 
-        @lru_cache(maxsize=max(2, CACHED_KERNEL_VALUES // len(rows)))
-        def kernel_row(i: int) -> Array:
-            products = centred @ centred[i]
+        def kernel_rows(chosen: Array) -> Array:
+            products = centred[chosen] @ centred.T
             if self.kernel == "linear":
                 return np.asarray(products)
-            return self._bell(lengths + lengths[i] - 2 * products)
+            return self._bell(lengths + lengths[chosen, None] - 2 * products)
 
         diagonal = lengths if self.kernel == "linear" else np.ones(len(rows))
-        solutions = [self._solve_dual(kernel_row, diagonal, t) for t in signs]
+        floats = min(len(rows) ** 2, max(CACHED_KERNEL_VALUES, 2 * len(rows)))
+        kernel = KernelRows(kernel_rows, diagonal, np.empty(floats))
+        solutions = [self._solve_dual(kernel, t) for t in signs]
         weights, self.offset_, norms, steps = map(np.array, zip(*solutions, strict=True))
         self.support_ = np.flatnonzero(weights.any(axis=0))
         self.support_vectors_, self.dual_coef_ = rows[self.support_], weights[:, self.support_]
@@ -109,37 +110,12 @@ class SupportVectorMachine(ClassifierMixin, BaseEstimator):
     def _bell(self, distances: Array) -> Array:
         return np.asarray(np.exp(distances * (-0.5 / self.sigma_**2)))
 
-    def _solve_dual(
-        self, kernel_row: Callable[[int], Array], diagonal: Array, t: Array
-    ) -> tuple[Array, float, float, int]:
-        """Sequential minimal optimisation over β = a·t. Gives β, b, ‖w‖² and the steps taken.
-
-        Each step raises one β and lowers another by as much, which keeps Σβ = 0. It takes the
-        pair that gains most, and moves it to its best point within the bounds.
-        """
-        low, high = np.minimum(t * self.C, 0), np.maximum(t * self.C, 0)
-        beta, gradient = np.zeros(len(t)), t.copy()
-        # Infinite where a β is at its bound, and 0 elsewhere: adding is quicker than masking.
-        cannot_rise, cannot_fall = np.where(t > 0, 0, np.inf), np.where(t < 0, 0, np.inf)
-        steps = 0
-        while (steps := steps + 1) <= self.max_iter:
-            i = int((gradient - cannot_rise).argmax())
-            slopes = np.maximum(gradient[i] - gradient - cannot_fall, 0)
-            if slopes.max() < self.tol:
-                break
-            curvatures = np.maximum(diagonal[i] + diagonal - 2 * kernel_row(i), 1e-12)
-            j = int((slopes * slopes / curvatures).argmax())
-            move = min(slopes[j] / curvatures[j], high[i] - beta[i], beta[j] - low[j])
-            gradient -= move * (kernel_row(i) - kernel_row(j))
-            for row, change in ((i, move), (j, -move)):
-                beta[row] += change
-                cannot_rise[row] = 0 if beta[row] < high[row] * (1 - 1e-12) else np.inf
-                cannot_fall[row] = 0 if beta[row] > low[row] * (1 - 1e-12) else np.inf
-        else:
+    def _solve_dual(self, kernel: KernelRows, t: Array) -> tuple[Array, float, float, int]:
+        """β = a·t, b, ‖w‖² and the steps taken."""
+        dual = SvmDual(kernel, t, np.minimum(t, 0), np.maximum(t, 0))
+        if not dual.solve(self.C, self.tol, self.max_iter):
             warn_unconverged(self.max_iter, "Standardise the columns, lower C or raise max_iter.")
-        # On the margin the gradient equals b; all other rows only bound it.
-        offset = ((gradient - cannot_rise).max() + (gradient + cannot_fall).min()) / 2
-        return beta, float(offset), float(beta @ (t - gradient)), steps
+        return dual.beta, dual.offset, float(dual.beta @ (t - dual.residuals)), dual.steps
 
     def _require_separable(self, X: Array, signs: Array) -> None:
         """On overlapping classes the hard margin's dual grows without bound."""

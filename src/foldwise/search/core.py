@@ -9,16 +9,17 @@ from typing import Any
 import numpy as np
 
 from foldwise.core.arrays import Array
+from foldwise.search.dispatch import fit_model, solve
 from foldwise.search.fold import FoldData, row_count
 from foldwise.search.path import PLAIN, Failure, Solution
 from foldwise.search.settings import Estimator, Setting, configured
-from foldwise.search.walking import fit_model, solve
 
 
 @dataclass(frozen=True)
 class PathResult:
-    """`by_method[method][query]` is a stack of shape (settings, rows[, classes]).
+    """The predictions of every setting on one fold.
 
+    `by_method[method][query]` is a stack of shape (settings, rows[, classes]).
     A setting that failed has its exception in `errors`, and NaN in stacks of floats. `classes`
     are those of the fitted rows. `routes` names the path that solved each setting, or "plain".
     """

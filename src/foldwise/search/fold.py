@@ -22,7 +22,7 @@ class NotCovered(Exception):
 
 
 def _once(compute: Callable[["FoldData"], T]) -> Callable[["FoldData"], T]:
-    """Python 3.11's cached_property has one lock for all instances, which would queue threads."""
+    """Cache a property. Python 3.11's cached_property has one lock, which would queue threads."""
 
     @wraps(compute)
     def remembered(fold: "FoldData") -> T:
@@ -55,7 +55,7 @@ class FoldData:
         return replace(self, X=X, queries=queries)
 
     def copied(self) -> "FoldData":
-        """For code that may write to its input, which other settings have yet to read."""
+        """A copy, for code that may write to its input, which other settings have yet to read."""
         return replace(self.then(_copy_of(self.X), _copy_of), y=_copy_of(self.y))
 
     @property

@@ -1,6 +1,7 @@
 """PathSearchCV: GridSearchCV's results from shared work."""
 
 import warnings
+from functools import partial
 from numbers import Integral, Real
 from time import perf_counter
 from typing import Any, Self
@@ -13,9 +14,9 @@ from sklearn.utils import get_tags, indexable
 from sklearn.utils.metadata_routing import process_routing
 
 from foldwise.search import results
-from foldwise.search.fold import FoldData, row_count
+from foldwise.search.fold import row_count
 from foldwise.search.path import PLAIN
-from foldwise.search.refitting import head_length, refitted
+from foldwise.search.refitting import fit_leading_steps, refitted, shared_step_count
 from foldwise.search.scheduling import run_search
 from foldwise.search.scorers import SINGLE, Scorer, names_several, scorers_of
 from foldwise.search.settings import Estimator, without
@@ -98,7 +99,7 @@ class PathSearchCV(GridSearchCV):
             print(f"Fitting {len(splits)} folds for each of {len(candidates)} candidates")
 
         settings, method = dict(enumerate(candidates)), self._kept_method()
-        search = SharedInputs(
+        inputs = SharedInputs(
             self.estimator,
             X,
             y,
@@ -109,28 +110,35 @@ class PathSearchCV(GridSearchCV):
             self.return_train_score,
             method,
         )
-        shared = head_length(self.estimator, settings, X, fit_params) if self.refit else 0
-        trials, head = run_search(search, splits, settings, shared, self.n_jobs, self.pre_dispatch)
-        table = [[of_split[position] for of_split in trials] for position in settings]
+        shared = shared_step_count(inputs, settings)
+        by_split, leading = run_search(
+            inputs.with_coded_columns(splits) if shared else inputs,
+            splits,
+            settings,
+            self.n_jobs,
+            self.pre_dispatch,
+            # The refit needs these steps whichever setting wins.
+            meanwhile=partial(fit_leading_steps, inputs, shared if self.refit else 0),
+        )
+        all_scores = [[of_split[position] for of_split in by_split] for position in settings]
 
         for stale in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, stale)
-        self._tabulate(candidates, table, scorers)
+        self._tabulate(candidates, all_scores, scorers)
         if method:
-            self.oof_predictions_ = results.out_of_fold(table, splits, row_count(X), method)
+            self.oof_predictions_ = results.out_of_fold(all_scores, splits, row_count(X), method)
         if self.refit or not self.multimetric_:
             self._choose()
         if self.refit:
             started = perf_counter()
-            whole = FoldData(X, y, [], fit_params)
-            self.best_estimator_ = refitted(self.estimator, self.best_params_, whole, head)
+            self.best_estimator_ = refitted(inputs, self.best_params_, leading)
             self.refit_time_ = perf_counter() - started
             if hasattr(self.best_estimator_, "feature_names_in_"):
                 self.feature_names_in_ = self.best_estimator_.feature_names_in_
         return self
 
     def set_callbacks(self, *callbacks: Any) -> Self:
-        """Callbacks follow single fits, which a path does not have; they are not called."""
+        """Ignore the callbacks, with a warning: they follow single fits, which a path lacks."""
         if callbacks:
             warnings.warn("PathSearchCV does not call callbacks.", stacklevel=2)
         return self
@@ -207,33 +215,38 @@ class PathSearchCV(GridSearchCV):
         return next(offered, "predict") if self.keep_predictions else None
 
     def _tabulate(
-        self, candidates: list[dict[str, Any]], table: results.Table, scorers: dict[str, Scorer]
+        self,
+        candidates: list[dict[str, Any]],
+        all_scores: results.AllScores,
+        scorers: dict[str, Scorer],
     ) -> None:
-        results.report_failures(table, self.error_score)
-        returned = results.unpack_dict_scores(table) if callable(self.scoring) else []
+        results.report_failures(all_scores, self.error_score)
+        returned = results.unpack_dict_scores(all_scores) if callable(self.scoring) else []
         if returned:
             self._check_refit_names(returned)
         is_listed = names_several(self.scoring)
         self.multimetric_ = is_listed or bool(returned)
         calls = {name: scorer.call for name, scorer in scorers.items()}
         self.scorer_ = calls if is_listed else calls[SINGLE]
-        self.n_splits_ = len(table[0])
-        routes = [{trial.route for trial in row} for row in table]
+        self.n_splits_ = len(all_scores[0])
+        routes = [{each.route for each in row} for row in all_scores]
         self.routes_ = [PLAIN if PLAIN in taken else taken.pop() for taken in routes]
         sides = ["test", "train"] if self.return_train_score else ["test"]
         metrics = returned or list(scorers)
-        self.cv_results_ = results.cv_results(candidates, table, metrics, sides, self.error_score)
+        self.cv_results_ = results.cv_results(
+            candidates, all_scores, metrics, sides, self.error_score
+        )
 
     def _choose(self) -> None:
-        table = self.cv_results_
+        columns = self.cv_results_
         if callable(self.refit):
-            self.best_index_ = self.refit(table)
+            self.best_index_ = self.refit(columns)
             if not isinstance(self.best_index_, Integral):
                 raise TypeError("best_index_ returned is not an integer")
-            if not 0 <= int(self.best_index_) < len(table["params"]):
+            if not 0 <= int(self.best_index_) < len(columns["params"]):
                 raise IndexError("best_index_ index out of range")
         else:
             metric = self.refit if self.multimetric_ else SINGLE
-            self.best_index_ = table[f"rank_test_{metric}"].argmin()
-            self.best_score_ = table[f"mean_test_{metric}"][self.best_index_]
-        self.best_params_ = table["params"][self.best_index_]
+            self.best_index_ = columns[f"rank_test_{metric}"].argmin()
+            self.best_score_ = columns[f"mean_test_{metric}"][self.best_index_]
+        self.best_params_ = columns["params"][self.best_index_]

@@ -1,4 +1,4 @@
-"""Lay the trials out as GridSearchCV's `cv_results_`, and as out-of-fold predictions."""
+"""Lay the scores out as GridSearchCV's `cv_results_`, and as out-of-fold predictions."""
 
 import warnings
 from collections import Counter
@@ -12,15 +12,15 @@ from foldwise.search.scorers import SINGLE
 from foldwise.search.settings import Setting
 from foldwise.search.split_job import Split, SplitScores
 
-# Indexed by candidate, then by split.
-Table = list[list[SplitScores]]
+# Indexed by setting, then by split.
+AllScores = list[list[SplitScores]]
 
 
-def report_failures(table: Table, error_score: float | str) -> None:
-    errors = Counter(trial.fit_error for row in table for trial in row if trial.fit_error)
+def report_failures(all_scores: AllScores, error_score: float | str) -> None:
+    errors = Counter(each.fit_error for row in all_scores for each in row if each.fit_error)
     if not errors:
         return
-    total = len(table) * len(table[0])
+    total = len(all_scores) * len(all_scores[0])
     details = "\n".join(f"{count} fits failed with:\n{error}" for error, count in errors.items())
     if errors.total() == total:
         raise ValueError(f"All the {total} fits failed.\n{details}")
@@ -32,52 +32,58 @@ def report_failures(table: Table, error_score: float | str) -> None:
     )
 
 
-def unpack_dict_scores(table: Table) -> list[str]:
+def unpack_dict_scores(all_scores: AllScores) -> list[str]:
     """Spread the dicts that a lone callable returned, and give their keys, if it did."""
     names: list[str] = []
-    for trial in (trial for row in table for trial in row):
-        for side, scores in trial.scores.items():
+    for each in (each for row in all_scores for each in row):
+        for side, scores in each.scores.items():
             if isinstance(scores.get(SINGLE), dict):
-                trial.scores[side] = scores[SINGLE]
+                each.scores[side] = scores[SINGLE]
                 names = names or list(scores[SINGLE])
     return names
 
 
 def cv_results(
-    candidates: list[Setting], table: Table, metrics: list[str], sides: list[str], missing: Any
+    settings: list[Setting],
+    all_scores: AllScores,
+    metrics: list[str],
+    sides: list[str],
+    missing: Any,
 ) -> dict[str, Any]:
     results: dict[str, Any] = {}
     for name, field in (("fit_time", "fit_seconds"), ("score_time", "score_seconds")):
-        seconds = np.array([[getattr(trial, field) for trial in row] for row in table])
+        seconds = np.array([[getattr(each, field) for each in row] for row in all_scores])
         results |= {f"mean_{name}": seconds.mean(axis=1), f"std_{name}": seconds.std(axis=1)}
-    for name in dict.fromkeys(name for candidate in candidates for name in candidate):
-        results[f"param_{name}"] = _parameter_column(candidates, name)
-    results["params"] = candidates
+    for name in dict.fromkeys(name for setting in settings for name in setting):
+        results[f"param_{name}"] = _parameter_column(settings, name)
+    results["params"] = settings
     for metric in metrics:
         for side in sides:
-            cells = [trial.scores.get(side, {}).get(metric, missing) for r in table for trial in r]
+            cells = [
+                each.scores.get(side, {}).get(metric, missing) for r in all_scores for each in r
+            ]
             scores = np.array([np.asarray(cell).item() for cell in cells], dtype=float)
-            results |= _score_columns(side, metric, scores.reshape(len(table), -1))
+            results |= _score_columns(side, metric, scores.reshape(len(all_scores), -1))
     return results
 
 
-def out_of_fold(table: Table, splits: list[Split], rows: int, method: str) -> Array:
-    """(candidates, rows[, classes]). Each row has the prediction of the last split to test it."""
+def out_of_fold(all_scores: AllScores, splits: list[Split], rows: int, method: str) -> Array:
+    """(settings, rows[, classes]). Each row has the prediction of the last split to test it."""
     made = [
-        (position, test, trial.kept, trial.classes)
-        for position, row in enumerate(table)
-        for (_, test), trial in zip(splits, row, strict=True)
-        if trial.kept is not None and trial.kept.ndim
+        (position, test, each.kept, each.classes)
+        for position, row in enumerate(all_scores)
+        for (_, test), each in zip(splits, row, strict=True)
+        if each.kept is not None and each.kept.ndim
     ]
     if not made:
-        return np.full((len(table), rows), np.nan)
+        return np.full((len(all_scores), rows), np.nan)
     known = [classes for *_, classes in made if classes is not None]
     every_class = np.unique(np.concatenate(known)) if known and method != "predict" else None
     width = made[0][2].shape[1:]
     if every_class is not None and (method == "predict_proba" or len(every_class) > 2):
         width = every_class.shape
     is_numeric = all(kept.dtype.kind in "biuf" for _, _, kept, _ in made)
-    stack = np.full((len(table), rows, *width), np.nan, dtype=float if is_numeric else object)
+    stack = np.full((len(all_scores), rows, *width), np.nan, dtype=float if is_numeric else object)
     for position, test, kept, classes in made:
         if every_class is None or classes is None or len(classes) == len(every_class):
             stack[position, test] = kept
@@ -88,13 +94,13 @@ def out_of_fold(table: Table, splits: list[Split], rows: int, method: str) -> Ar
     return stack
 
 
-def _parameter_column(candidates: list[Setting], name: str) -> Array:
-    values = {at: candidate[name] for at, candidate in enumerate(candidates) if name in candidate}
+def _parameter_column(settings: list[Setting], name: str) -> Array:
+    values = {at: setting[name] for at, setting in enumerate(settings) if name in setting}
     is_numeric = all(
         isinstance(value, int | float | np.number | np.bool_) for value in values.values()
     )
     dtype = np.array(list(values.values())).dtype if is_numeric else object
-    data, mask = np.empty(len(candidates), dtype=dtype), np.ones(len(candidates), dtype=bool)
+    data, mask = np.empty(len(settings), dtype=dtype), np.ones(len(settings), dtype=bool)
     for position, value in values.items():
         data[position], mask[position] = value, False
     return np.ma.MaskedArray(data, mask)

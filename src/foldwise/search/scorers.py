@@ -1,4 +1,4 @@
-"""The `scoring` argument, resolved, and the stand-in that lets a scorer read a path's answers."""
+"""Resolve the `scoring` argument, and let a scorer read predictions that are already made."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,14 +19,14 @@ _MADE_SCORER = type(get_scorer("accuracy"))
 
 @dataclass(frozen=True)
 class Scorer:
-    """`asked` is what the user wrote: a name, a callable, or None for the estimator's `score`."""
+    """One scorer. `asked` is as given: a name, a callable, or None for the estimator's `score`."""
 
     asked: Any
     call: Callable[..., Any]
 
     @property
     def reads_only_predictions(self) -> bool:
-        """True of what make_scorer makes. Any other callable may look inside the estimator."""
+        """Whether make_scorer made it. Any other callable may look inside the estimator."""
         return type(self.call) is _MADE_SCORER
 
     def takes_sample_weight(self, estimator: Estimator) -> bool:
@@ -55,7 +55,7 @@ def scorers_of(estimator: Estimator, scoring: Any) -> dict[str, Scorer]:
     return {name: Scorer(each, check_scoring(estimator, each)) for name, each in asked.items()}
 
 
-class StandIn:
+class PrecomputedEstimator:
     """Looks like the fitted model to a scorer, and answers with predictions already made."""
 
     def __init__(

@@ -16,7 +16,7 @@ from sklearn.metrics import get_scorer
 
 from foldwise.core.arrays import Array
 from foldwise.search.path import PLAIN, Solution
-from foldwise.search.scorers import Scorer, StandIn
+from foldwise.search.scorers import PrecomputedEstimator, Scorer
 from foldwise.search.settings import Estimator
 from foldwise.search.stacked_metrics import STACKED_METRICS, StackedMetric
 
@@ -35,9 +35,10 @@ class _Stack:
     answers: dict[int, Array] = field(default_factory=dict)
 
 
-class Scoreboard:
-    """`rows()` gives the untransformed rows, for scorers that want the real estimator.
+class QueryScorer:
+    """Scores solutions on one query: a split's test rows, or its training rows.
 
+    `rows()` gives the untransformed rows, for scorers that want the real estimator.
     `options` holds each scorer's keyword arguments, such as sample weights.
     """
 
@@ -57,7 +58,7 @@ class Scoreboard:
         self._scores: dict[int, dict[str, Any]] = defaultdict(dict)
 
     def add(self, solution: Solution, answer: Callable[[str], Any], *, real: bool) -> None:
-        """`answer(method)` gives the predictions. With `real`, scorers get the fitted estimator."""
+        """Score `answer(method)`, the predictions. With `real`, scorers get the fitted model."""
         if not self._is_same_kind(solution):
             self.finish()
             self._kind = solution.model, solution.classes
@@ -112,13 +113,15 @@ class Scoreboard:
         if scorer.asked is None and solution.route == PLAIN:
             return _checked(solution.respond(self._query, "score", *truth, **options))
         call = scorer.call if scorer.asked else get_scorer(self._metric_name(name, solution))
-        stand_in = StandIn(solution.model, solution.classes, answer)
+        stand_in = PrecomputedEstimator(solution.model, solution.classes, answer)
         return _checked(call(stand_in, None, *truth, **options))
 
     def _flush(self, name: str, stack: _Stack) -> None:
         for (position, made), score in zip(stack.answers.items(), _scores(stack), strict=True):
             if not np.isfinite(score):
-                stand_in = StandIn(stack.model, stack.classes, {stack.method: made}.get)
+                stand_in = PrecomputedEstimator(
+                    stack.model, stack.classes, {stack.method: made}.get
+                )
                 score = self.guarded(partial(get_scorer(stack.metric), stand_in, None, self._y))
             self._scores[position][name] = score
         stack.answers.clear()

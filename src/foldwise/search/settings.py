@@ -19,7 +19,7 @@ def configured(estimator: Estimator, setting: Mapping[str, Any]) -> Estimator:
 
 
 def identity(value: Any) -> Hashable:
-    """Equal only for interchangeable values: 1 is not 1.0, and an object is only itself."""
+    """A key, equal only for interchangeable values: 1 is not 1.0, and an object is only itself."""
     if isinstance(value, dict):
         return dict, frozenset((key, identity(item)) for key, item in value.items())
     if value is None or isinstance(value, (str, int, float, np.generic)):

@@ -1,6 +1,7 @@
 """One worker's job: fit and score some settings on one split."""
 
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from math import prod
 from time import perf_counter
@@ -9,15 +10,17 @@ from typing import Any
 
 import numpy as np
 from joblib import wrap_non_picklable_objects
+from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags, indexable
 
 from foldwise.core.arrays import Array
-from foldwise.search.fold import FoldData, row_count, take_rows
+from foldwise.search.coded_columns import coded_columns
+from foldwise.search.dispatch import solve
+from foldwise.search.fold import FoldData, NotCovered, row_count, take_rows
 from foldwise.search.path import PLAIN, Failure, Solution
 from foldwise.search.scorers import Scorer
-from foldwise.search.scoring import Scoreboard
+from foldwise.search.scoring import QueryScorer
 from foldwise.search.settings import Estimator, Settings
-from foldwise.search.walking import solve
 
 Split = tuple[Array, Array]
 MOST_CELLS_BY_VALUE = 1_000_000
@@ -38,13 +41,22 @@ class SharedInputs:
     kept_method: str | None
 
     def __getstate__(self) -> dict[str, Any]:
-        """A small table goes to a worker by value.
+        """Send a small table to a worker by value.
 
         joblib would map it to a file, and clearing that up sleeps for as long as a search takes.
         """
         if prod(getattr(self.X, "shape", ())) > MOST_CELLS_BY_VALUE:
             return vars(self)
         return {**vars(self), "X": wrap_non_picklable_objects(self.X, keep_wrapper=False)}
+
+    def with_coded_columns(self, splits: list[Split]) -> "SharedInputs":
+        """The same search, with a quicker stand-in for the pipeline's first step if it has one."""
+        (name, first), *others = self.estimator.steps
+        if not self.needs_fitted:
+            with suppress(NotCovered):
+                stand_in, X = coded_columns(first, self.X, [train for train, _ in splits])
+                return replace(self, estimator=Pipeline([(name, stand_in), *others]), X=X)
+        return self
 
     @property
     def needs_fitted(self) -> bool:
@@ -69,40 +81,40 @@ class SplitScores:
     classes: Array | None = None
 
 
-def run_split(search: SharedInputs, split: Split, settings: Settings) -> dict[int, SplitScores]:
+def run_split(inputs: SharedInputs, split: Split, settings: Settings) -> dict[int, SplitScores]:
     started = perf_counter()
     train, test = split
-    sides = {"test": test, "train": train} if search.scores_train else {"test": test}
-    rows_of = partial(_rows, search.X, train if _is_pairwise(search.estimator) else None)
+    sides = {"test": test, "train": train} if inputs.scores_train else {"test": test}
+    rows_of = partial(_rows, inputs.X, train if _is_pairwise(inputs.estimator) else None)
     fold = FoldData(
         rows_of(train),
-        take_rows(search.y, train),
+        take_rows(inputs.y, train),
         [cache(partial(rows_of, rows)) for rows in sides.values()],
-        _for_rows(search.fit_params, search.X, train),
+        _for_rows(inputs.fit_params, inputs.X, train),
     )
-    boards = [
-        Scoreboard(
-            search.scorers,
-            {name: _for_rows(each, search.X, rows) for name, each in search.score_params.items()},
-            search.error_score,
+    scorers = [
+        QueryScorer(
+            inputs.scorers,
+            {name: _for_rows(each, inputs.X, rows) for name, each in inputs.score_params.items()},
+            inputs.error_score,
             query,
             partial(rows_of, rows),
-            take_rows(search.y, rows),
+            take_rows(inputs.y, rows),
         )
         for query, rows in enumerate(sides.values())
     ]
-    results, real = {}, search.needs_fitted
-    for outcome in solve(search.estimator, settings, fold, need_fitted=real):
+    results, real = {}, inputs.needs_fitted
+    for outcome in solve(inputs.estimator, settings, fold, need_fitted=real):
         if not isinstance(outcome, Failure):
-            results[outcome.position] = _score(outcome, boards, search.kept_method, real)
-        elif search.error_score == "raise":
+            results[outcome.position] = _score(outcome, scorers, inputs.kept_method, real)
+        elif inputs.error_score == "raise":
             raise outcome.error
         else:
             results[outcome.position] = SplitScores(
                 fit_error="".join(format_exception(outcome.error))
             )
-    for side, board in zip(sides, boards, strict=True):
-        for position, scores in board.finish().items():
+    for side, scorer in zip(sides, scorers, strict=True):
+        for position, scores in scorer.finish().items():
             results[position].scores[side] = scores
     # Work that the settings shared is charged to them evenly.
     charged = sum(result.fit_seconds + result.score_seconds for result in results.values())
@@ -113,15 +125,15 @@ def run_split(search: SharedInputs, split: Split, settings: Settings) -> dict[in
 
 
 def _score(
-    solution: Solution, boards: list[Scoreboard], kept_method: str | None, real: bool
+    solution: Solution, scorers: list[QueryScorer], kept_method: str | None, real: bool
 ) -> SplitScores:
     started = perf_counter()
     result = SplitScores(solution.route, fit_seconds=solution.own_seconds)
-    answers = [cache(partial(solution.respond, query)) for query in range(len(boards))]
-    for board, answer in zip(boards, answers, strict=True):
-        board.add(solution, answer, real=real)
+    answers = [cache(partial(solution.respond, query)) for query in range(len(scorers))]
+    for scorer, answer in zip(scorers, answers, strict=True):
+        scorer.add(solution, answer, real=real)
     if kept_method:
-        kept = boards[0].guarded(partial(answers[0], kept_method))
+        kept = scorers[0].guarded(partial(answers[0], kept_method))
         result.kept, result.classes = np.asarray(kept), solution.classes
     result.score_seconds = perf_counter() - started
     return result

@@ -22,7 +22,7 @@ Formula = Callable[[Array, Array], Any]
 
 @dataclass(frozen=True)
 class StackedMetric:
-    """It reads the first of `methods` that the model has.
+    """A metric of many predictions. It reads the first of `methods` that the model has.
 
     `two_classes` limits it to those, and `of_label_one` further to a second class labelled 1.
     """

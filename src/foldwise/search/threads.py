@@ -15,12 +15,12 @@ def _pools(kind: str) -> ThreadpoolController:
 
 
 def blas_limited(threads: int) -> AbstractContextManager[Any]:
-    """BLAS has one limit for the whole process."""
+    """Limit BLAS's threads. It has one limit for the whole process."""
     return _limited("blas", threads)
 
 
 def openmp_limited(threads: int) -> AbstractContextManager[Any]:
-    """OpenMP has a limit for each thread."""
+    """Limit OpenMP's threads. It has a limit for each thread."""
     return _limited("openmp", threads)
 
 

@@ -6,12 +6,13 @@ from functools import partial
 import numpy as np
 
 from foldwise.core.arrays import Array
+from foldwise.search import checks
 from foldwise.search.fold import FoldData, NotCovered
-from foldwise.search.path import Path, Solution, whole_from
+from foldwise.search.path import Path, Solution
 from foldwise.search.settings import Estimator, Settings, configured, ordered
 
 
-def walk(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
+def solve(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
     rounds = "max_iter" if hasattr(model, "max_iter") else "n_estimators"
     counts = ordered(settings, rounds)
     if len(counts) < 2:
@@ -46,8 +47,8 @@ PATH = Path(
         "sklearn.HistGradientBoostingClassifier",
         "sklearn.HistGradientBoostingRegressor",
     ),
-    walk,
-    along={"n_estimators": whole_from(1), "max_iter": whole_from(1)},
+    solve,
+    along={"n_estimators": checks.whole_from(1), "max_iter": checks.whole_from(1)},
     passes_on_others=True,
     gives_fitted=False,
 )

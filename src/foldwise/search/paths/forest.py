@@ -9,12 +9,13 @@ from sklearn.base import is_classifier
 from sklearn.utils import check_array
 
 from foldwise.core.arrays import Array
+from foldwise.search import checks
 from foldwise.search.fold import FoldData, NotCovered
-from foldwise.search.path import Path, Solution, one_of, whole_from
+from foldwise.search.path import Path, Solution
 from foldwise.search.settings import Estimator, Settings, configured, ordered
 
 
-def walk(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
+def solve(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
     counts = ordered(settings, "n_estimators")
     if len(counts) < 2 or np.ndim(fold.y) != 1:
         raise NotCovered("there is one tree count, or more than one target")
@@ -57,8 +58,8 @@ PATH = Path(
         "sklearn.ExtraTreesClassifier",
         "sklearn.ExtraTreesRegressor",
     ),
-    walk,
-    along={"n_estimators": whole_from(1)},
-    accepts={"oob_score": one_of(False)},
+    solve,
+    along={"n_estimators": checks.whole_from(1)},
+    accepts={"oob_score": checks.one_of(False)},
     passes_on_others=True,
 )

@@ -7,15 +7,16 @@ import numpy as np
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from foldwise.core.arrays import Array
+from foldwise.search import checks
 from foldwise.search.fold import FoldData
 from foldwise.search.linear import as_if_fitted
-from foldwise.search.path import Path, Solution, between, either, non_negative, one_of
+from foldwise.search.path import Path, Solution
 from foldwise.search.settings import Estimator, Settings, ordered
 from foldwise.search.solvers.kernels import QueryKernels
 from foldwise.search.solvers.least_squares import shifted_solutions
 
 
-def walk(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
+def solve(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
     X = fold.matrix
     kernel = partial(
         pairwise_kernels,
@@ -39,13 +40,15 @@ def walk(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solut
 PATH = Path(
     "kernel ridge",
     ("sklearn.KernelRidge",),
-    walk,
-    along={"alpha": non_negative},
+    solve,
+    along={"alpha": checks.non_negative},
     accepts={
-        "kernel": one_of("linear", "rbf", "laplacian", "poly", "polynomial", "cosine", "chi2"),
-        "gamma": either(one_of(None), non_negative),
-        "degree": non_negative,
-        "coef0": between(-1e300, 1e300),
+        "kernel": checks.one_of(
+            "linear", "rbf", "laplacian", "poly", "polynomial", "cosine", "chi2"
+        ),
+        "gamma": checks.either(checks.one_of(None), checks.non_negative),
+        "degree": checks.non_negative,
+        "coef0": checks.between(-1e300, 1e300),
     },
     suits_threads=True,
 )

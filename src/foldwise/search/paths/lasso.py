@@ -6,24 +6,16 @@ from typing import Any
 import numpy as np
 from sklearn.linear_model import enet_path
 
+from foldwise.search import checks
 from foldwise.search.fold import FoldData
 from foldwise.search.linear import regression_solution
-from foldwise.search.path import (
-    Path,
-    Solution,
-    between,
-    boolean,
-    one_of,
-    positive,
-    seed,
-    whole_from,
-)
+from foldwise.search.path import Path, Solution
 from foldwise.search.settings import Estimator, Settings, grouped, ordered
 from foldwise.search.solvers.least_squares import Centred
 from foldwise.search.solvers.memory import fits_in_memory
 
 
-def walk(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
+def solve(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
     problem = Centred.of(fold.matrix, fold.values, model.fit_intercept)
     inputs = _inputs(problem)
     for l1_ratio, group in grouped(settings, lambda setting: setting.get("l1_ratio", 1.0)):
@@ -66,19 +58,19 @@ def _inputs(problem: Centred) -> dict[str, Any]:
 PATH = Path(
     "lasso",
     ("sklearn.Lasso", "sklearn.ElasticNet"),
-    walk,
-    along={"alpha": positive, "l1_ratio": between(0, 1)},
+    solve,
+    along={"alpha": checks.positive, "l1_ratio": checks.between(0, 1)},
     accepts={
-        "fit_intercept": boolean,
-        "copy_X": boolean,
-        "precompute": boolean,
-        "positive": boolean,
-        "warm_start": boolean,
-        "selection": one_of("cyclic", "random"),
-        "random_state": seed,
+        "fit_intercept": checks.boolean,
+        "copy_X": checks.boolean,
+        "precompute": checks.boolean,
+        "positive": checks.boolean,
+        "warm_start": checks.boolean,
+        "selection": checks.one_of("cyclic", "random"),
+        "random_state": checks.seed,
         # A fit that is stopped early on purpose depends on where it started.
-        "tol": between(0, 1e-3),
-        "max_iter": whole_from(1000),
+        "tol": checks.between(0, 1e-3),
+        "max_iter": checks.whole_from(1000),
     },
     separable=("l1_ratio",),
     suits_threads=True,

@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 
 from foldwise.core.arrays import Array
+from foldwise.search import checks
 from foldwise.search.fold import FoldData, NotCovered
-from foldwise.search.path import Path, Solution, one_of, whole_from
+from foldwise.search.path import Path, Solution
 from foldwise.search.settings import Estimator, Settings, configured, ordered
 
 # LightGBM's other names for the number of rounds and the kind of boosting. Each overrides the
@@ -18,7 +19,7 @@ _ALIASES = (
 )
 
 
-def walk(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
+def solve(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
     counts = ordered(settings, "n_estimators")
     if len(counts) < 2:
         raise NotCovered("there is one round count")
@@ -35,10 +36,13 @@ def walk(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solut
 PATH = Path(
     "lightgbm",
     ("lightgbm.LGBMClassifier", "lightgbm.LGBMRegressor"),
-    walk,
-    along={"n_estimators": whole_from(1)},
+    solve,
+    along={"n_estimators": checks.whole_from(1)},
     # DART rescales its earlier trees as it goes.
-    accepts={"boosting_type": one_of("gbdt", "goss"), **dict.fromkeys(_ALIASES, one_of())},
+    accepts={
+        "boosting_type": checks.one_of("gbdt", "goss"),
+        **dict.fromkeys(_ALIASES, checks.one_of()),
+    },
     passes_on_others=True,
     gives_fitted=False,
 )

@@ -6,24 +6,16 @@ from functools import partial
 import numpy as np
 
 from foldwise.core.arrays import Array
+from foldwise.search import checks
 from foldwise.search.fold import FoldData, NotCovered
 from foldwise.search.linear import as_if_fitted
-from foldwise.search.path import (
-    Path,
-    Solution,
-    between,
-    boolean,
-    one_of,
-    positive,
-    seed,
-    whole_from,
-)
+from foldwise.search.path import Path, Solution
 from foldwise.search.settings import Estimator, Settings, grouped, ordered
 from foldwise.search.solvers.descent import descend_path
 from foldwise.search.solvers.logistic_loss import LogLoss, Penalty, probabilities
 
 
-def walk(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
+def solve(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
     classes, codes = fold.labels
     # liblinear treats the intercept as one more penalised column.
     is_liblinear = model.solver == "liblinear"
@@ -41,11 +33,11 @@ def walk(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solut
     for l1_ratio, group in grouped(settings, lambda setting: setting["l1_ratio"]):
         if not (l1_ratio == 0 or model.solver == "saga" or (l1_ratio == 1 and is_liblinear)):
             continue  # The solver refuses this penalty, and the plain fit says so.
-        chain = ordered(group, "C")
-        strengths = [is_penalised / (C * loss.rows) for _, C in chain]
+        Cs = ordered(group, "C")
+        strengths = [is_penalised / (C * loss.rows) for _, C in Cs]
         penalties = [Penalty(l1_ratio * each, (1 - l1_ratio) * each) for each in strengths]
         found = descend_path(loss, start, penalties, model.tol, max(model.max_iter, 1000))
-        for (position, _), (weights, steps) in zip(chain, found, strict=True):
+        for (position, _), (weights, steps) in zip(Cs, found, strict=True):
             if weights is None:
                 continue
             coefficients, intercepts = (
@@ -74,23 +66,25 @@ def _respond(
         return np.asarray(fold.labels[0][named])
     if method == "decision_function":
         return np.asarray(scores[0] if is_binary else scores.T)
-    chances = probabilities(scores)
-    return (np.vstack([1 - chances, chances]) if is_binary else chances).T
+    probs = probabilities(scores)
+    return (np.vstack([1 - probs, probs]) if is_binary else probs).T
 
 
 PATH = Path(
     "logistic",
     ("sklearn.LogisticRegression",),
-    walk,
-    along={"C": positive, "l1_ratio": between(0, 1)},
+    solve,
+    along={"C": checks.positive, "l1_ratio": checks.between(0, 1)},
     accepts={
-        "solver": one_of("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"),
-        "fit_intercept": boolean,
-        "warm_start": boolean,
-        "random_state": seed,
+        "solver": checks.one_of(
+            "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"
+        ),
+        "fit_intercept": checks.boolean,
+        "warm_start": checks.boolean,
+        "random_state": checks.seed,
         # A fit that is stopped early on purpose depends on its solver and where it started.
-        "tol": between(0, 1e-3),
-        "max_iter": whole_from(100),
+        "tol": checks.between(0, 1e-3),
+        "max_iter": checks.whole_from(100),
     },
     separable=("l1_ratio",),
     suits_threads=True,

@@ -12,8 +12,9 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from foldwise.core.arrays import Array
+from foldwise.search import checks
 from foldwise.search.fold import FoldData, row_count, take_rows
-from foldwise.search.path import Path, Solution, one_of, whole_from
+from foldwise.search.path import Path, Solution
 from foldwise.search.settings import Estimator, Setting, Settings, configured, grouped, ordered
 from foldwise.search.threads import same_neighbours_as
 
@@ -23,7 +24,7 @@ LOOK_AHEAD = 4
 _EXACT_METRICS = ("minkowski", "euclidean", "manhattan", "chebyshev", "l1", "l2")
 
 
-def walk(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
+def solve(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
     classes, targets = fold.labels if is_classifier(model) else (None, fold.values)
     rows = len(targets)
     possible = {at: setting for at, setting in settings.items() if setting["n_neighbors"] <= rows}
@@ -31,9 +32,9 @@ def walk(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solut
     for _, group in grouped(possible, lambda setting: int(setting["n_neighbors"]) >= rows // 2):
         counts = ordered(group, "n_neighbors")
         index = configured(model, {"n_neighbors": counts[-1][1]}).fit(fold.X, fold.y)
-        search = _NeighbourQueries(index, fold, targets, classes)
+        queries = _NeighbourQueries(index, fold, targets, classes)
         for position, _ in counts:
-            respond = partial(search.respond, settings[position])
+            respond = partial(queries.respond, settings[position])
             fitted = partial(_under, index, settings[position])
             yield Solution(position, model, respond, fitted, classes)
 
@@ -64,7 +65,7 @@ class _Neighbours:
         self._slack = slack
 
     def weights(self, ranks: slice) -> Array:
-        """Inverse distances; a row with exact matches hears from those alone."""
+        """Inverse distances; a row with exact matches gives the others no weight."""
         with np.errstate(divide="ignore"):
             inverse = 1 / self.distances[ranks]
         return np.where(self.distances[0] == 0, np.isinf(inverse), inverse)
@@ -82,7 +83,7 @@ class _Neighbours:
         self._totals[weighted] = k, totals
         return totals
 
-    def seats_in_doubt(self, k: int, rows: Array) -> Array:
+    def tied_count(self, k: int, rows: Array) -> Array:
         """How many of the first k neighbours of these rows tie with the k-th."""
         distances = self.distances[:k, rows]
         return np.asarray((distances * (1 + k * self._slack) >= distances[-1]).sum(axis=0))
@@ -136,17 +137,20 @@ def _undecided(found: _Neighbours, votes: Array, tied: Array, k: int, weighted: 
     if not (weighted or len(tied)):
         return tied
     second, best = np.partition(votes, -2, axis=0)[-2:]
-    swing = 1e-12 * best if weighted else np.full(len(best), -1.0)
-    seat = found.weights(slice(k - 1, k))[0, tied] if weighted else 1
-    swing[tied] = 2 * found.seats_in_doubt(k, tied) * seat + 1e-9 * best[tied]
-    return np.flatnonzero(best - second <= swing)
+    uncertainty = 1e-12 * best if weighted else np.full(len(best), -1.0)
+    weight = found.weights(slice(k - 1, k))[0, tied] if weighted else 1
+    uncertainty[tied] = 2 * found.tied_count(k, tied) * weight + 1e-9 * best[tied]
+    return np.flatnonzero(best - second <= uncertainty)
 
 
 PATH = Path(
     "neighbours",
     ("sklearn.KNeighborsClassifier", "sklearn.KNeighborsRegressor"),
-    walk,
-    along={"n_neighbors": whole_from(1), "weights": one_of("uniform", "distance", None)},
+    solve,
+    along={
+        "n_neighbors": checks.whole_from(1),
+        "weights": checks.one_of("uniform", "distance", None),
+    },
     accepts={"metric": lambda metric: isinstance(metric, str) and metric != "precomputed"},
     passes_on_others=True,
     suits_threads=True,

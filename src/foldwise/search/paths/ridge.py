@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
+from foldwise.search import checks
 from foldwise.search.fold import FoldData
 from foldwise.search.linear import regression_solution
-from foldwise.search.path import Path, Solution, boolean, non_negative, one_of, seed
+from foldwise.search.path import Path, Solution
 from foldwise.search.settings import Estimator, Settings, ordered
 from foldwise.search.solvers.least_squares import Centred, shifted_solutions
 
 
-def walk(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
+def solve(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
     problem = Centred.of(fold.matrix, fold.values, model.fit_intercept)
     rows, columns = problem.X.shape
     alphas = ordered(settings, "alpha")
@@ -35,14 +36,14 @@ def walk(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solut
 PATH = Path(
     "ridge",
     ("sklearn.Ridge",),
-    walk,
-    along={"alpha": non_negative},
+    solve,
+    along={"alpha": checks.non_negative},
     accepts={
-        "fit_intercept": boolean,
-        "copy_X": boolean,
-        "solver": one_of("auto", "cholesky"),
-        "tol": non_negative,
-        "random_state": seed,
+        "fit_intercept": checks.boolean,
+        "copy_X": checks.boolean,
+        "solver": checks.one_of("auto", "cholesky"),
+        "tol": checks.non_negative,
+        "random_state": checks.seed,
     },
     suits_threads=True,
 )

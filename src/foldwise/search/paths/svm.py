@@ -1,49 +1,51 @@
-"""SVC and SVR: one distance matrix, one kernel for each gamma, and libsvm on that kernel."""
+"""SVC and SVR: one kernel for each gamma, on which each C starts from the solution of the last."""
 
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
 from sklearn.base import is_classifier
+from sklearn.utils.class_weight import compute_class_weight
 
 from foldwise.core.arrays import Array
-from foldwise.search.fold import FoldData
-from foldwise.search.path import (
-    Path,
-    Solution,
-    between,
-    either,
-    non_negative,
-    one_of,
-    positive,
-    whole_from,
-)
-from foldwise.search.settings import Estimator, Settings, configured, grouped, ordered, without
-from foldwise.search.solvers.kernels import Kernels, QueryKernels
+from foldwise.estimators.common import squared_lengths
+from foldwise.search import checks
+from foldwise.search.fold import FoldData, NotCovered
+from foldwise.search.path import Path, Solution
+from foldwise.search.settings import Estimator, Settings, grouped, ordered
+from foldwise.search.solvers.kernels import QueryKernels, SvmKernel
+from foldwise.search.solvers.support_vectors import Machine, SvmFitter
 
 # Past this gamma |x|^2, libsvm's own kernel is visibly rounded, and only it can repeat that.
 LARGEST_EXPONENT = 1e8
 
 
-def walk(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
+def solve(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
     X = np.asarray(fold.matrix, dtype=float)
+    by_gamma = grouped(settings, lambda setting: _gamma(model.kernel, setting["gamma"], X))
     classes, y = fold.labels if is_classifier(model) else (None, fold.values)
-    if classes is not None and model.class_weight is not None:
-        y = classes[y]  # The weights are keyed by label.
-    widths = {at: _gamma(model.kernel, setting["gamma"], X) for at, setting in settings.items()}
-    points = {at: {**setting, "gamma": widths[at]} for at, setting in settings.items()}
-    by_gamma = grouped(points, lambda point: point["gamma"])
-    kernels = Kernels(X, model.kernel, model.degree, model.coef0, reused=len(by_gamma) > 1)
+    weights = None
+    if classes is not None:
+        weights = compute_class_weight(model.class_weight, classes=classes, y=classes[y])
+        if not (weights > 0).all():
+            raise NotCovered("a class has no weight")
+        # libsvm gathers the rows by class too.
+        order = np.argsort(y, kind="stable")
+        X, y = X[order], y[order]
+    fitter = SvmFitter(model, y, weights)
     for gamma, group in by_gamma:
-        if model.kernel == "rbf" and gamma * kernels.squared_norms.max() > LARGEST_EXPONENT:
+        if model.kernel == "rbf" and gamma * squared_lengths(X).max() > LARGEST_EXPONENT:
             continue
-        kernel = kernels.of_fitted_rows(gamma)
-        queries = QueryKernels(fold, partial(kernels.of, gamma=gamma))
-        for shared, chain in grouped(group, lambda point: without(point, ["C"])):
-            for position, machine in _machines(model, shared, chain, kernel, y):
-                respond = partial(_respond, machine, classes, queries)
+        kernel = SvmKernel(X, model.kernel, gamma, model.degree, model.coef0)
+        for epsilon, same_epsilon in grouped(group, lambda setting: setting.get("epsilon", 0.0)):
+            Cs = ordered(same_epsilon, "C")
+            machines = fitter.fit(kernel, [C for _, C in Cs], epsilon)
+            support = np.flatnonzero(sum(each.coefficients.any(axis=0) for each in machines))
+            queries = QueryKernels(fold, kernel.on(support).of)
+            for (position, _), machine in zip(Cs, machines, strict=False):
+                machine = Machine(machine.coefficients[:, support], machine.intercepts)
+                respond = partial(_respond, model, machine, classes, y[support], queries)
                 yield Solution(position, model, respond, classes=classes)
 
 
@@ -56,78 +58,65 @@ def _gamma(kernel: str, gamma: Any, X: Array) -> float:
     return float(1 / X.shape[1] if gamma == "auto" else gamma)
 
 
-def _machines(
-    model: Estimator, shared: dict[str, Any], chain: Settings, kernel: Array, y: Array
-) -> Iterator[tuple[int, Estimator]]:
-    machine = None
-    for position, C in ordered(chain, "C"):
-        if machine is None or _reaches_bound(machine):
-            machine = configured(model, {**shared, "C": C, "kernel": "precomputed"})
-            with config_context(assume_finite=True):
-                machine.fit(kernel, y)
-        yield position, machine
-
-
-def _reaches_bound(machine: Estimator) -> bool:
-    """Once no multiplier is held back by C, a larger C has the same solution."""
-    bound = machine.C * np.min(getattr(machine, "class_weight_", 1.0))
-    return bool(np.abs(machine.dual_coef_).max(initial=0) >= bound * (1 - 1e-9))
-
-
 def _respond(
-    machine: Estimator, classes: Array | None, queries: QueryKernels, query: int, method: str
+    model: Estimator,
+    machine: Machine,
+    classes: Array | None,
+    codes: Array,
+    queries: QueryKernels,
+    query: int,
+    method: str,
 ) -> Array:
-    if classes is not None and len(classes) > 2:
-        answers = np.concatenate([_vote(machine, block, method) for block in queries.blocks(query)])
-        return classes[answers] if method == "predict" else answers
-    weights = np.zeros(machine.shape_fit_[0])
-    weights[machine.support_] = machine.dual_coef_[0]
-    values = np.concatenate([block @ weights for block in queries.blocks(query)])
-    values += machine.intercept_[0]
-    if classes is None or method == "decision_function":
+    if classes is None or len(classes) == 2:
+        parts = [block @ machine.coefficients[0] for block in queries.blocks(query)]
+        values = np.concatenate(parts) + machine.intercepts[0]
+        if classes is None or method == "decision_function":
+            return np.asarray(values)
+        return np.asarray(classes[(values >= 0).astype(int)])
+    ends = np.searchsorted(codes, np.arange(len(classes) + 1))
+    values = np.concatenate([_one_vs_one(machine, ends, block) for block in queries.blocks(query)])
+    if method == "decision_function" and model.decision_function_shape == "ovo":
         return values
-    return np.asarray(classes[(values >= 0).astype(int)])
-
-
-def _vote(machine: Estimator, kernel: Array, method: str) -> Array:
-    """The duels between each pair of classes, counted as libsvm and scikit-learn count them."""
-    count = len(machine.n_support_)
-    ends = np.cumsum(machine.n_support_)
-    by_class = np.empty((count, count - 1, len(kernel)))
-    for own, (start, end) in enumerate(zip(ends - machine.n_support_, ends, strict=True)):
-        by_class[own] = machine.dual_coef_[:, start:end] @ kernel[:, machine.support_[start:end]].T
-    first, second = np.triu_indices(count, 1)
-    duels = (by_class[first, second - 1] + by_class[second, first]).T + machine.intercept_
-    if method == "decision_function" and machine.decision_function_shape == "ovo":
-        return np.asarray(duels)
-    as_first, as_second = np.eye(count)[first], np.eye(count)[second]
-    wins = duels > 0 if method == "predict" else duels >= 0
-    votes = wins @ (as_first - as_second) + as_second.sum(axis=0)
+    # The votes are counted as libsvm and scikit-learn count them.
+    first, second = (np.eye(len(classes))[each] for each in np.triu_indices(len(classes), 1))
+    votes = (values > 0 if method == "predict" else values >= 0) @ (first - second) + second.sum(0)
     if method == "predict":
-        return np.asarray(votes.argmax(axis=1))
-    confidence = duels @ (as_first - as_second)
+        return np.asarray(classes[votes.argmax(axis=1)])
+    confidence = values @ (first - second)
     return np.asarray(votes + confidence / (3 * (np.abs(confidence) + 1)))
+
+
+def _one_vs_one(machine: Machine, ends: Array, kernel: Array) -> Array:
+    """Decision values as (rows, pairs of classes). `ends` divides the columns by class."""
+    owns = map(slice, ends[:-1], ends[1:])
+    by_class = np.array([machine.coefficients[:, own] @ kernel[:, own].T for own in owns])
+    first, second = np.triu_indices(len(by_class), 1)
+    return np.asarray(
+        (by_class[first, second - 1] + by_class[second, first]).T + machine.intercepts
+    )
 
 
 PATH = Path(
     "svm",
     ("sklearn.SVC", "sklearn.SVR"),
-    walk,
+    solve,
     along={
-        "C": positive,
-        "gamma": either(one_of("scale", "auto"), non_negative),
-        "epsilon": non_negative,
+        "C": checks.positive,
+        "gamma": checks.either(checks.one_of("scale", "auto"), checks.non_negative),
+        "epsilon": checks.non_negative,
     },
     accepts={
-        "kernel": one_of("rbf", "linear", "poly"),
-        "degree": whole_from(1),
-        "probability": one_of("deprecated", False),
-        "break_ties": one_of(False),
-        "tol": between(0, 1e-2),
-        "max_iter": one_of(-1),
+        "kernel": checks.one_of("rbf", "linear", "poly"),
+        "degree": checks.whole_from(1),
+        "coef0": checks.between(-1e300, 1e300),
+        "probability": checks.one_of("deprecated", False),
+        "class_weight": lambda value: value in (None, "balanced") or isinstance(value, dict),
+        "decision_function_shape": checks.one_of("ovr", "ovo"),
+        "shrinking": checks.boolean,
+        "cache_size": checks.positive,
+        "random_state": checks.seed,
+        "tol": checks.between(1e-300, 1e-2),
     },
-    passes_on_others=True,
     separable=("gamma", "epsilon"),
     gives_fitted=False,
-    suits_threads=True,
 )

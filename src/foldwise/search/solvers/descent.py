@@ -53,26 +53,26 @@ def _descend(
             return point, taken
         if not taken:
             steps.begin(point)
-        lower = _line_search(loss, point, penalty, steps.trials(point, penalty))
+        lower = _line_search(loss, point, penalty, steps.proposals(point, penalty))
         if lower is not None:
-            steps.learn(lower.weights - point.weights, lower.gradient - point.gradient)
+            steps.update(lower.weights - point.weights, lower.gradient - point.gradient)
             point = lower
         elif was_stuck:
             return point, taken
         else:
-            steps.forget()
+            steps.reset()
         was_stuck = lower is None
     return point, most_steps
 
 
 def _line_search(
-    loss: LogLoss, point: Point, penalty: Penalty, trials: Iterator[Array]
+    loss: LogLoss, point: Point, penalty: Penalty, proposals: Iterator[Array]
 ) -> Point | None:
     objective = point.loss + penalty.of(point.weights)
-    for weights in trials:
+    for weights in proposals:
         if np.array_equal(weights, point.weights):
             break
-        trial = loss.at(weights)
-        if trial.loss + penalty.of(weights) < objective + LOSS_RESOLUTION * max(objective, 0.01):
-            return trial
+        proposal = loss.at(weights)
+        if proposal.loss + penalty.of(weights) < objective + LOSS_RESOLUTION * max(objective, 0.01):
+            return proposal
     return None

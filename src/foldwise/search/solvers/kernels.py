@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from foldwise.core.arrays import Array
-from foldwise.search.fold import FoldData, NotCovered
+from foldwise.estimators.common import squared_lengths
+from foldwise.search.fold import FoldData
 from foldwise.search.solvers.memory import fits_in_memory, row_blocks
 
 
@@ -29,45 +30,40 @@ class QueryKernels:
         return iter(self._kept[query])
 
 
-class Kernels:
-    """libsvm's kernels on one set of rows. Distances or products are shared between gammas."""
+class SvmKernel:
+    """One of libsvm's kernels, between any rows and those of `X`."""
 
-    def __init__(self, X: Array, kind: str, degree: int, coef0: float, *, reused: bool) -> None:
-        if not fits_in_memory(len(X) ** 2):
-            raise NotCovered("the kernel matrix would not fit in working_memory")
-        self._X, self._kind, self._degree, self._coef0 = X, kind, degree, coef0
-        self.squared_norms = np.einsum("ij,ij->i", X, X)
-        # With these two columns more, one matrix product gives -|a - b|^2.
-        ones = np.ones(len(X))
-        self._right = np.column_stack([2 * X, -ones, -self.squared_norms]) if kind == "rbf" else X
-        self._matrix = np.empty((len(X), len(X)))
-        self._base = self._base_of(X) if reused and fits_in_memory(4 * len(X) ** 2) else None
+    def __init__(self, X: Array, kind: str, gamma: float, degree: int, coef0: float) -> None:
+        self.X, self._parameters = X, (kind, gamma, degree, coef0)
+        self._kind, self._degree, self._coef0 = kind, degree, coef0
+        norms = squared_lengths(X)
+        if kind == "rbf":
+            # With these two columns more, one matrix product gives -gamma |a - b|^2.
+            self._right = gamma * np.vstack([2 * X.T, -np.ones(len(X)), -norms])
+            self.diagonal = np.ones(len(X))
+        else:
+            self._right, self.diagonal = gamma * X.T, self._finish(gamma * norms, 0)
 
-    def of_fitted_rows(self, gamma: float) -> Array:
-        """The square matrix. Each call overwrites the last one's."""
-        for block in row_blocks(*self._matrix.shape):
-            out = self._matrix[block]
-            base = self._base_of(self._X[block], out) if self._base is None else self._base[block]
-            self._finish(base, gamma, out)
-        return self._matrix
+    def on(self, rows: Array) -> "SvmKernel":
+        """The same kernel against only these rows of X."""
+        return SvmKernel(self.X[rows], *self._parameters)
 
-    def of(self, rows: Array, gamma: float) -> Array:
-        base = self._base_of(np.asarray(rows, dtype=float))
-        return self._finish(base, gamma, base)
-
-    def _base_of(self, rows: Array, out: Array | None = None) -> Array:
+    def of(self, rows: Array, least_exponent: float = -700) -> Array:
+        """The kernel of these rows. exp has a floor, as it is ten times slower in underflow."""
+        rows = np.asarray(rows, dtype=float)
         if self._kind == "rbf":
-            rows = np.column_stack([rows, np.einsum("ij,ij->i", rows, rows), np.ones(len(rows))])
-        return np.asarray(np.matmul(rows, self._right.T, out=out))
+            rows = np.column_stack([rows, squared_lengths(rows), np.ones(len(rows))])
+        return self._finish(rows @ self._right, least_exponent)
 
-    def _finish(self, base: Array, gamma: float, out: Array) -> Array:
-        np.multiply(base, 1.0 if self._kind == "linear" else gamma, out=out)
+    def rows(self, positions: Array | slice) -> Array:
+        """Rows of the square matrix. Their products stay clear of single precision's underflow."""
+        return self.of(self.X[positions], least_exponent=-40)
+
+    def _finish(self, products: Array, least_exponent: float) -> Array:
         if self._kind == "rbf":
-            # exp is ten times slower where it underflows.
-            np.exp(np.clip(out, -700, 0, out=out), out=out)
+            np.exp(np.clip(products, least_exponent, 0, out=products), out=products)
         elif self._kind == "poly":
-            out += self._coef0
-            factor = out.copy()
+            factor = np.add(products, self._coef0, out=products).copy()
             for _ in range(self._degree - 1):
-                out *= factor
-        return out
+                products *= factor
+        return products

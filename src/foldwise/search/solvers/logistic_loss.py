@@ -72,18 +72,18 @@ class LogLoss:
         return Point(weights, loss / self.rows, gradient / self.rows)
 
     def hessian(self, weights: Array) -> Array:
-        """Over the flattened weights."""
+        """The Hessian over the flattened weights."""
         outputs, width = self.shape
         hessian = np.zeros((outputs * width, outputs * width))
         for X, scores in self._scored(weights):
-            design, chances = self._design(X), probabilities(scores)
+            design, probs = self._design(X), probabilities(scores)
             if outputs == 1:
-                design *= np.sqrt(chances * (1 - chances)).T
+                design *= np.sqrt(probs * (1 - probs)).T
                 hessian += design.T @ design
                 continue
             for part in row_blocks(len(X), outputs * width, fewest=512):
                 columns = np.ascontiguousarray(design[part].T)
-                spread = (chances[:, None, part] * columns).reshape(outputs * width, -1)
+                spread = (probs[:, None, part] * columns).reshape(outputs * width, -1)
                 hessian -= spread @ spread.T
                 own = (spread @ columns.T).reshape(outputs, width, width)
                 every = np.arange(outputs)
@@ -100,8 +100,8 @@ class LogLoss:
         """The mean curvature of the loss in the scores, (outputs, outputs)."""
         total = np.zeros((self.outputs, self.outputs))
         for _, scores in self._scored(weights):
-            chances = probabilities(scores)
-            total += np.diag(chances.sum(axis=1)) - chances @ chances.T
+            probs = probabilities(scores)
+            total += np.diag(probs.sum(axis=1)) - probs @ probs.T
         return np.asarray(total / self.rows)
 
     def _truth(self, codes: Array) -> Array:
@@ -127,13 +127,13 @@ class LogLoss:
 
 
 def probabilities(scores: Array) -> Array:
-    """From (outputs, rows) scores; with one output, the probability of the second class."""
+    """Probabilities from (outputs, rows) scores; with one output, those of the second class."""
     if len(scores) == 1:
         with np.errstate(over="ignore"):
             return np.asarray(1 / (1 + np.exp(-scores)))
-    chances = np.exp(scores - scores.max(axis=0))
-    chances /= chances.sum(axis=0)
-    return np.asarray(chances)
+    probs = np.exp(scores - scores.max(axis=0))
+    probs /= probs.sum(axis=0)
+    return np.asarray(probs)
 
 
 def _binary(scores: Array, signs: Array) -> tuple[float, Array]:

@@ -6,9 +6,13 @@ from sklearn import get_config
 BLOCK_FLOATS = 2**17
 
 
+def most_floats() -> int:
+    """How many floats fit in scikit-learn's `working_memory`, by default 1 GiB."""
+    return int(get_config()["working_memory"] * 2**17)
+
+
 def fits_in_memory(floats: float) -> bool:
-    """Whether so many floats fit in scikit-learn's `working_memory`, by default 1 GiB."""
-    return bool(8 * floats <= get_config()["working_memory"] * 2**20)
+    return floats <= most_floats()
 
 
 def row_blocks(rows: int, width: int, fewest: int = 64) -> list[slice]:

@@ -1,4 +1,4 @@
-"""Newton steps for few weights, on a Hessian that is patched between recomputations."""
+"""Newton steps for few weights, on a Hessian that gets BFGS updates between recomputations."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ MOST_ACTIVE_SET_ROUNDS = 30
 
 
 class NewtonSteps:
-    """The loss's Hessian does not depend on the penalty, so it is carried along the path."""
+    """Proposes Newton steps. The loss's Hessian is carried along, as no penalty changes it."""
 
     def __init__(self, loss: LogLoss) -> None:
         self._loss = loss
@@ -20,19 +20,19 @@ class NewtonSteps:
         self._steps = 0
         outputs, width = loss.shape
         # Recompute once the steps on one setting have cost about as much as recomputing does.
-        self._patience = 3 + outputs * width // 30
+        self._most_updates = 3 + outputs * width // 30
         moments = loss.moments(whole=False)
         self._scale = np.tile(np.where(moments > 0, moments, 1.0), outputs)
 
     def begin(self, point: Point) -> None:
         self._steps = 0
 
-    def forget(self) -> None:
+    def reset(self) -> None:
         self._hessian = None
 
-    def trials(self, point: Point, penalty: Penalty) -> Iterator[Array]:
+    def proposals(self, point: Point, penalty: Penalty) -> Iterator[Array]:
         """Weights to try, ever nearer to the point."""
-        if self._hessian is None or self._steps >= self._patience:
+        if self._hessian is None or self._steps >= self._most_updates:
             self._hessian, self._steps = self._loss.hessian(point.weights), 0
         self._steps += 1
         outputs = self._loss.outputs
@@ -52,7 +52,7 @@ class NewtonSteps:
         for halvings in range(30):
             yield point.weights + step.reshape(self._loss.shape) / 2**halvings
 
-    def learn(self, step: Array, change: Array) -> None:
+    def update(self, step: Array, change: Array) -> None:
         """The BFGS update, from a step and the change in the gradient over it."""
         if self._hessian is None:
             return
@@ -65,7 +65,7 @@ class NewtonSteps:
 
 
 def _solve(matrix: Array, target: Array) -> Array:
-    """Overwrites the matrix. If rounding has left it indefinite, the answer is no step."""
+    """Solve, overwriting the matrix. If rounding has left it indefinite, give zeros."""
     _, solution, failed = dposv(matrix.T, target, lower=True, overwrite_a=True)
     return np.zeros_like(target) if failed else np.asarray(solution)
 

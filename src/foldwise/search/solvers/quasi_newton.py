@@ -14,7 +14,7 @@ MOST_COLUMNS_TO_WHITEN = 1200
 
 
 class QuasiNewtonSteps:
-    """Steps start from the guess that the Hessian is (curvature of outputs) x (column moments).
+    """Proposes L-BFGS steps, from a first Hessian of (curvature of outputs) x (column moments).
 
     An L1 penalty ties the steps to the axes, so it gets only the diagonal of that guess.
     """
@@ -42,13 +42,13 @@ class QuasiNewtonSteps:
             of_outputs, self._output_axes = np.linalg.eigh(between)
         self._curvature = np.outer(np.maximum(of_outputs, 1e-4 * of_outputs.max()), self._spread)
 
-    def forget(self) -> None:
+    def reset(self) -> None:
         self._history.clear()
 
-    def learn(self, step: Array, change: Array) -> None:
+    def update(self, step: Array, change: Array) -> None:
         self._history.append((step, change))
 
-    def trials(self, point: Point, penalty: Penalty) -> Iterator[Array]:
+    def proposals(self, point: Point, penalty: Penalty) -> Iterator[Array]:
         """Weights to try, ever nearer to the point."""
         weights = point.weights
         slope = penalty.slope(weights, point.gradient)
@@ -60,8 +60,8 @@ class QuasiNewtonSteps:
         step = self._direction(slope, penalty.l2, signs != 0)
         signs *= penalty.l1 > 0
         for halvings in range(30):
-            trial = weights + step / 2**halvings
-            yield np.where(trial * signs < 0, 0.0, trial)
+            proposal = weights + step / 2**halvings
+            yield np.where(proposal * signs < 0, 0.0, proposal)
 
     def _direction(self, slope: Array, l2: Array, is_free: Array | None) -> Array:
         """The two-loop recursion. History is of the loss alone, so it outlives the penalty."""

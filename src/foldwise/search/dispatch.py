@@ -1,4 +1,4 @@
-"""Send each setting down its path, or to a plain fit, behind preprocessing that is fitted once."""
+"""Solve each setting by a path or a plain fit, fitting each distinct preprocessing once."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -43,7 +43,7 @@ def solve(
     path = path_for(estimator)
     if path and not fold.fit_params and (path.gives_fitted or not need_fitted):
         for model, covered in covered_groups(path, estimator, settings):
-            for solution in _walk(path, model, covered, fold):
+            for solution in _along_path(path, model, covered, fold):
                 del waiting[solution.position]
                 yield solution
     for position, setting in waiting.items():
@@ -75,7 +75,7 @@ def covered_groups(
     for shared, group in grouped(settings, lambda setting: without(setting, along)):
         model = configured(estimator, shared)
         parameters = model.get_params(deep=False) if shared else known
-        if not path.covers(model, parameters):
+        if not path.covers(model):
             continue
         covered = {}
         for position, setting in group.items():
@@ -106,9 +106,11 @@ def fit_model(model: Estimator, fold: FoldData) -> Estimator:
     return model
 
 
-def _walk(path: Path, model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
+def _along_path(
+    path: Path, model: Estimator, settings: Settings, fold: FoldData
+) -> Iterator[Solution]:
     try:
-        for solution in path.walk(model, settings, fold):
+        for solution in path.solve(model, settings, fold):
             solution.route = path.name
             solution.respond = partial(_checked_response, model, solution.respond)
             yield solution
@@ -145,7 +147,7 @@ def _fit_plainly(position: int, model: Estimator, fold: FoldData) -> Solution | 
 def _through_steps(
     pipeline: Pipeline, done: Steps, settings: Settings, fold: FoldData, need_fitted: bool
 ) -> Outcomes:
-    """Depth first, so that each step holds one transformed copy of the rows at a time."""
+    """Fit the pipeline's next step and go on, depth first, to hold one output of each step."""
     name, default = pipeline.steps[len(done)]
     fit_params = addressed_to(name, fold.fit_params)
     choices = grouped(settings, lambda setting: setting.get(name, default))
