@@ -1,8 +1,9 @@
 """PathSearchCV beside GridSearchCV and scikit-learn's own path estimators.
 
-    python benchmarks/path_search.py [tables] [matrix] [scaling] [--only ridge,svm] [--all-tables]
+    python benchmarks/path_search.py [tables] [matrix] [scaling] [--only ridge,svm] [--tuning-tables]
 
 Both sides get two workers, five folds and a refit. The workers are started before any timing.
+On a busy machine, compare the tables with --cpu; --keep FOLDER times GridSearchCV only once.
 """
 
 import argparse
@@ -40,37 +41,42 @@ from foldwise import PathSearchCV
 ABOVE = Path(__file__).resolve().parents
 TABLES = next((up for up in ABOVE if (up / "shared").is_dir()), ABOVE[2]) / "shared/data/tables"
 WORKERS = 2
-# The model, its grid, the scorer, and the tables: the first two by default.
+# The model, its grid, the scorer, the tables used in development, and tables that chose nothing.
 FAMILIES = {
     "ridge": (
         Ridge(),
         {"alpha": np.logspace(-3, 3, 30)},
         "r2",
         ["abalone.csv", "ames.csv"],
+        ["winequality-white.csv", "taxis.csv"],
     ),
     "lasso": (
         Lasso(max_iter=5000),
         {"alpha": np.logspace(-3.5, -0.5, 30)},
         "r2",
         ["abalone.csv", "california_housing.csv"],
+        ["insurance.csv", "bike_hour.csv"],
     ),
     "logistic": (
         LogisticRegression(max_iter=1000),
         {"C": np.logspace(-3, 2, 20)},
         "neg_log_loss",
         ["telco_churn.csv", "segment.arff"],
+        ["credit_g.csv", "vehicle.csv"],
     ),
     "knn": (
         KNeighborsClassifier(),
         {"n_neighbors": list(range(1, 30, 2)), "weights": ["uniform", "distance"]},
         "accuracy",
         ["bank.csv", "phoneme.csv"],
+        ["credit_g.csv", "mammography.csv"],
     ),
     "svm": (
         SVC(),
         {"C": [0.1, 1, 10, 100], "gamma": [0.003, 0.01, 0.03, 0.1]},
         "accuracy",
         ["bank.csv", "spambase.csv", "phoneme.csv", "segment.arff"],
+        ["credit_g.csv", "mammography.csv", "telco_churn.csv"],
     ),
 }
 

@@ -33,7 +33,7 @@ def test_warm_starts_reach_libsvms_solution(seed, kind, epsilon):
         model = SVR(epsilon=epsilon)
         dual = SvmDual(cached(K, 300), y, -np.ones(300), np.ones(300), epsilon)
     for C in (0.1, 3, 0.5):
-        assert dual.solve(C, 1e-7, 100, by_pairs=False)
+        assert dual.solve(C, 1e-7, 500)
         model.set_params(kernel="precomputed", C=C, tol=1e-7).fit(K, y)
         expected = K[:, model.support_] @ model.dual_coef_[0] + model.intercept_
         np.testing.assert_allclose(K @ dual.beta + dual.offset, expected, atol=1e-3)
@@ -45,7 +45,19 @@ def test_warm_starts_reach_libsvms_solution(seed, kind, epsilon):
 def test_pair_steps_finish_what_does_not_fit_in_the_cache(cached_rows):
     K, y = problem(2, "rbf")
     dual = SvmDual(cached(K, cached_rows), y, -np.ones(300), np.ones(300), 0.2)
-    assert not dual.solve(1, 1e-5, 100_000, by_pairs=False)
+    assert not dual.solve(1, 1e-5, 100)
     assert dual.solve(1, 1e-5, 100_000)
     expected = SVR(kernel="precomputed", epsilon=0.2, tol=1e-5).fit(K, y).predict(K)
     np.testing.assert_allclose(K @ dual.beta + dual.offset, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("scale", [1, 1e5])
+def test_a_single_precision_kernel_meets_the_tolerance(scale):
+    K, y = problem(1, "rbf")
+    K, y = K.astype(np.float32), scale * (y + 10)
+    kernel = KernelRows(K.__getitem__, np.ones(300), np.empty(K.size, np.float32))
+    dual = SvmDual(kernel, y, -np.ones(300), np.ones(300))
+    for C in (1, 30, 1000):
+        assert dual.solve(C, 1e-3, 20_000)
+        residuals = y - K.astype(float) @ dual.beta
+        assert residuals[dual.beta < C].max() - residuals[dual.beta > -C].min() < 2e-3

@@ -189,6 +189,15 @@ def test_svm_keeps_within_working_memory(both, table, mebibytes, route):
         both(SVC(), {"gamma": [0.1, 1]}, *table(classes=2), route=route, scoring="roc_auc")
 
 
+@pytest.mark.parametrize("class_weight", [None, "balanced"])
+def test_svm_scores_that_depend_on_the_solver_are_libsvms(
+    both, table, either_svm_solver, class_weight
+):
+    X, y = table(classes=5, rows=200)
+    model, grid = SVC(class_weight=class_weight), {"C": [0.001, 0.1], "gamma": [1e-4, 0.003]}
+    both(model, grid, X, y == 2, route="svm", scoring=["accuracy", "roc_auc"], refit=False)
+
+
 def test_a_large_svm_needs_only_part_of_its_kernel(both, table):
     with config_context(working_memory=1):
         X, y = table(classes=2, rows=1300)

@@ -7,6 +7,9 @@ from scipy import sparse
 
 from foldwise.estimators.common import Array, blocks
 
+GOLDEN_RATIO = (1 + 5**0.5) / 2
+ROWS_IN_A_BATCH = 48
+
 
 class KernelRows:
     """Caches the latest rows of a square matrix in `memory`, a flat array of two rows or more.
@@ -15,32 +18,48 @@ class KernelRows:
     """
 
     def __init__(self, compute: Callable[[Array], Array], diagonal: Array, memory: Array) -> None:
-        size = len(diagonal)
+        size, self.dtype = len(diagonal), memory.dtype
         self.diagonal, self.capacity = diagonal, min(size, len(memory) // size)
         self._compute, self._cache = compute, memory[: self.capacity * size].reshape(-1, size)
         self._slots, self._owners = np.full(size, -1), np.zeros(self.capacity, int)
         self._last_use, self._uses = np.zeros(self.capacity), 0
 
-    def row(self, row: int) -> Array:
-        """K[row]: a view, which outlasts the next request for one row."""
-        if self._slots[row] < 0:
-            self._load(np.array([row]))
-        self._last_use[self._slots[row]] = self._uses = self._uses + 1
-        return np.asarray(self._cache[self._slots[row]])
+    def row(self, row: int, priorities: Array) -> Array:
+        """K[row]: a view, which outlasts the next request for one row.
 
-    def lower_triangle(self, rows: Array, dtype: type) -> Array:
+        Rows are cheaper in batches, so a missing one brings those of the highest `priorities`.
+        """
+        if self._slots[row] < 0:
+            wanted = np.where(self._slots < 0, priorities, -np.inf)
+            wanted[row], count = np.inf, min(ROWS_IN_A_BATCH, self.capacity // 2)
+            batch = np.argpartition(wanted, -count)[-count:]
+            self._load(batch[wanted[batch] > -np.inf])
+        self._last_use[self._slots[row]] = self._uses = self._uses + 1
+        view: Array = self._cache[self._slots[row]]
+        return view
+
+    def lower_triangle(self, rows: Array) -> Array:
         """K[rows][:, rows], with anything above the diagonal."""
         starts = self._load(rows) * len(self._slots)
-        square: Array = np.empty((len(rows), len(rows)), dtype)
+        square: Array = np.empty((len(rows), len(rows)), self.dtype)
         for block in blocks(len(rows), len(rows), cells=2**15):
             cells = starts[block, None] + rows[: block.stop]
             square[block, : block.stop] = self._cache.take(cells, mode="clip")
         return square
 
     def weighted_sum(self, rows: Array, weights: Array) -> Array:
-        """weights @ K[rows], as a sparse product, which does not copy the rows."""
-        picker = sparse.csr_array((weights, self._load(rows), [0, len(rows)]), (1, self.capacity))
-        return np.asarray((picker @ self._cache)[0])
+        """weights @ K[rows] in the cache's precision, by a sparse product, which copies no rows."""
+        # Nearby rows often share a class. Shuffled, their weights cancel early and round less.
+        order = np.argsort(rows * GOLDEN_RATIO % 1)
+        entries = weights[order].astype(self.dtype), self._load(rows)[order], [0, len(rows)]
+        return np.asarray((sparse.csr_array(entries, (1, self.capacity)) @ self._cache)[0])
+
+    def exact_sum(self, weights: Array) -> Array:
+        """weights @ K in double precision, for any number of rows."""
+        rows, total = np.flatnonzero(weights), np.zeros(len(weights))
+        for part in np.array_split(rows, len(rows) // min(16, self.capacity) + 1):
+            total += weights[part] @ self._cache[self._load(part)].astype(float, copy=False)
+        return total
 
     def _load(self, rows: Array) -> Array:
         """Where each of the rows is in the cache."""
@@ -48,8 +67,7 @@ class KernelRows:
         self._last_use[slots[slots >= 0]] = self._uses
         if len(missing := rows[slots < 0]):
             ages = self._last_use
-            oldest = ages.argsort(kind="stable") if len(missing) > 1 else ages.argmin(0, keepdims=True)
-            oldest = oldest[: len(missing)]
+            oldest = ages.argsort(kind="stable")[: len(missing)]
             self._slots[self._owners[oldest[ages[oldest] > 0]]] = -1
             self._slots[missing], self._owners[oldest], ages[oldest] = oldest, missing, self._uses
             for block in blocks(len(missing), len(self._slots)):

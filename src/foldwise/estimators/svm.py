@@ -75,7 +75,7 @@ class SupportVectorMachine(ClassifierMixin, BaseEstimator):
             products = centred[chosen] @ centred.T
             if self.kernel == "linear":
                 return np.asarray(products)
-            return self._bell(lengths + lengths[chosen, None] - 2 * products)
+            return self._bell(np.maximum(lengths + lengths[chosen, None] - 2 * products, 0))
 
         diagonal = lengths if self.kernel == "linear" else np.ones(len(rows))
         floats = min(len(rows) ** 2, max(CACHED_KERNEL_VALUES, 2 * len(rows)))

@@ -1,7 +1,7 @@
 """SVC and SVR: one kernel for each gamma, on which each C starts from the solution of the last."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -38,14 +38,16 @@ def solve(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solu
         if model.kernel == "rbf" and gamma * squared_lengths(X).max() > LARGEST_EXPONENT:
             continue
         kernel = SvmKernel(X, model.kernel, gamma, model.degree, model.coef0)
+        on_all = _Predictor(model, fold, kernel, classes, y, np.arange(len(y)))
         for epsilon, same_epsilon in grouped(group, lambda setting: setting.get("epsilon", 0.0)):
             Cs = ordered(same_epsilon, "C")
             machines = fitter.fit(kernel, [C for _, C in Cs], epsilon)
             support = np.flatnonzero(sum(each.coefficients.any(axis=0) for each in machines))
-            queries = QueryKernels(fold, kernel.on(support).of)
-            for (position, _), machine in zip(Cs, machines, strict=False):
-                machine = Machine(machine.coefficients[:, support], machine.intercepts)
-                respond = partial(_respond, model, machine, classes, y[support], queries)
+            on_support = _Predictor(model, fold, kernel, classes, y, support)
+            for (position, C), machine in zip(Cs, machines, strict=False):
+                # Nothing is fitted until the first machine is asked for.
+                by_libsvm = cache(partial(next, fitter.by_libsvm(kernel, [C], epsilon), None))
+                respond = partial(_respond, machine, on_support, by_libsvm, on_all)
                 yield Solution(position, model, respond, classes=classes)
 
 
@@ -58,42 +60,64 @@ def _gamma(kernel: str, gamma: Any, X: Array) -> float:
     return float(1 / X.shape[1] if gamma == "auto" else gamma)
 
 
+class _Predictor:
+    """Predicts with machines whose support vectors are among the fitted `rows`."""
+
+    def __init__(
+        self,
+        model: Estimator,
+        fold: FoldData,
+        kernel: SvmKernel,
+        classes: Array | None,
+        y: Array,
+        rows: Array,
+    ) -> None:
+        self._model, self._classes, self._codes, self._rows = model, classes, y[rows], rows
+        self._kernels = QueryKernels(fold, kernel.on(rows).of)
+
+    def respond(self, machine: Machine, query: int, method: str) -> Array:
+        classes, coefficients = self._classes, machine.coefficients[:, self._rows]
+        parts = [self._sums(coefficients, block) for block in self._kernels.blocks(query)]
+        values = np.concatenate(parts) + machine.intercepts
+        if classes is None or len(classes) == 2:
+            if classes is None or method == "decision_function":
+                return np.asarray(values[:, 0])
+            return np.asarray(classes[(values[:, 0] >= 0).astype(int)])
+        if method == "decision_function" and self._model.decision_function_shape == "ovo":
+            return np.asarray(values)
+        # The votes are counted as libsvm and scikit-learn count them.
+        first, second = (np.eye(len(classes))[each] for each in np.triu_indices(len(classes), 1))
+        wins = values > 0 if method == "predict" else values >= 0
+        votes = wins @ (first - second) + second.sum(axis=0)
+        if method == "predict":
+            return np.asarray(classes[votes.argmax(axis=1)])
+        confidence = values @ (first - second)
+        return np.asarray(votes + confidence / (3 * (np.abs(confidence) + 1)))
+
+    def _sums(self, coefficients: Array, kernel: Array) -> Array:
+        """The decision values without their intercepts, as (rows, pairs of classes)."""
+        if len(coefficients) == 1:
+            return np.asarray(kernel @ coefficients.T)
+        ends = np.searchsorted(self._codes, np.arange(len(coefficients) + 2))
+        owns = map(slice, ends[:-1], ends[1:])
+        by_class = np.array([coefficients[:, own] @ kernel[:, own].T for own in owns])
+        first, second = np.triu_indices(len(by_class), 1)
+        return np.asarray((by_class[first, second - 1] + by_class[second, first]).T)
+
+
 def _respond(
-    model: Estimator,
     machine: Machine,
-    classes: Array | None,
-    codes: Array,
-    queries: QueryKernels,
+    on_support: _Predictor,
+    by_libsvm: Callable[[], Machine | None],
+    on_all: _Predictor,
     query: int,
     method: str,
 ) -> Array:
-    if classes is None or len(classes) == 2:
-        parts = [block @ machine.coefficients[0] for block in queries.blocks(query)]
-        values = np.concatenate(parts) + machine.intercepts[0]
-        if classes is None or method == "decision_function":
-            return np.asarray(values)
-        return np.asarray(classes[(values >= 0).astype(int)])
-    ends = np.searchsorted(codes, np.arange(len(classes) + 1))
-    values = np.concatenate([_one_vs_one(machine, ends, block) for block in queries.blocks(query)])
-    if method == "decision_function" and model.decision_function_shape == "ovo":
-        return values
-    # The votes are counted as libsvm and scikit-learn count them.
-    first, second = (np.eye(len(classes))[each] for each in np.triu_indices(len(classes), 1))
-    votes = (values > 0 if method == "predict" else values >= 0) @ (first - second) + second.sum(0)
-    if method == "predict":
-        return np.asarray(classes[votes.argmax(axis=1)])
-    confidence = values @ (first - second)
-    return np.asarray(votes + confidence / (3 * (np.abs(confidence) + 1)))
-
-
-def _one_vs_one(machine: Machine, ends: Array, kernel: Array) -> Array:
-    """Decision values as (rows, pairs of classes). `ends` divides the columns by class."""
-    owns = map(slice, ends[:-1], ends[1:])
-    by_class = np.array([machine.coefficients[:, own] @ kernel[:, own].T for own in owns])
-    first, second = np.triu_indices(len(by_class), 1)
-    return np.asarray(
-        (by_class[first, second - 1] + by_class[second, first]).T + machine.intercepts
-    )
+    """Predict with the machine, or with libsvm's where the answer depends on the solver."""
+    depends = machine.has_own_intercept or (machine.has_own_order and method == "decision_function")
+    if depends and (plain := by_libsvm()):
+        return on_all.respond(plain, query, method)
+    return on_support.respond(machine, query, method)
 
 
 PATH = Path(

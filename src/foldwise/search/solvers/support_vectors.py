@@ -16,17 +16,24 @@ from foldwise.search.solvers.memory import most_floats, row_blocks
 
 # On fewer rows in a pair of classes, libsvm is done before a few rounds of Python are.
 FEWEST_ROWS_FOR_WARM_STARTS = 800
-# Past this C K(x, x), libsvm's single-precision kernel shapes its answer.
-LARGEST_PRODUCT = 1e6
+# Past this C K(x, x), the rounding of libsvm's single-precision kernel shapes its answer.
+LARGEST_PRODUCT = 5e3
 MOST_STEPS = 2_000_000
 
 
-@dataclass(frozen=True)
+@dataclass
 class Machine:
-    """SVC's `dual_coef_`, with a column for every fitted row, and its `intercept_`."""
+    """SVC's `dual_coef_`, with a column for every fitted row, and its `intercept_`.
+
+    In two cases the optimum does not say what libsvm would give. With no coefficient strictly
+    within its bounds, the intercept is not unique. And where the decision values hardly vary,
+    their order depends on where the solver stopped.
+    """
 
     coefficients: Array
     intercepts: Array
+    has_own_intercept: bool = False
+    has_own_order: bool = False
 
 
 class SvmFitter:
@@ -37,21 +44,21 @@ class SvmFitter:
         self._class_count = 2 if class_weights is None else len(class_weights)
         # Every gamma uses this in turn. Pages that are never written cost nothing.
         self._memory = np.empty(min(len(y) ** 2, max(most_floats(), 2 * len(y))))
-        self._fits_whole = len(self._memory) == len(y) ** 2
         self._whole_kernel: SvmKernel | None = None
 
     def fit(self, kernel: SvmKernel, Cs: Sequence[float], epsilon: float) -> list[Machine]:
         """A machine for each of the ascending Cs, or for as many of the first as were solved."""
         is_convex = self._model.kernel != "poly" or self._model.coef0 >= 0
         is_large = 2 * len(self._y) >= FEWEST_ROWS_FOR_WARM_STARTS * self._class_count
-        moderate = [C for C in Cs if C * kernel.diagonal.max() <= LARGEST_PRODUCT]
+        moderate = [C for C in Cs if C * kernel.diagonal.mean() <= LARGEST_PRODUCT]
         machines = self._by_warm_starts(kernel, moderate, epsilon) if is_convex and is_large else []
-        if self._fits_whole:
-            machines += self._by_libsvm(kernel, Cs[len(machines) :], epsilon)
-        return machines
+        return [*machines, *self.by_libsvm(kernel, Cs[len(machines) :], epsilon)]
 
     def _by_warm_starts(self, kernel: SvmKernel, Cs: list[float], epsilon: float) -> list[Machine]:
         y, count, self._whole_kernel = self._y, self._class_count, None
+        # libsvm also keeps its kernel in single precision.
+        is_single = max(Cs, default=0) * kernel.diagonal.max() <= 1e3 and self._model.tol >= 1e-4
+        memory = self._memory.view(np.float32) if is_single else self._memory
         pairs = list(combinations(range(count), 2))
         machines = [Machine(np.zeros((count - 1, len(y))), np.zeros(len(pairs))) for _ in Cs]
         for pair, (first, second) in enumerate(pairs):
@@ -66,20 +73,28 @@ class SvmFitter:
                 bounds = target * self._weights[y[rows]]
                 low, high = np.minimum(bounds, 0), np.maximum(bounds, 0)
             part = kernel.on(rows)
-            cached = KernelRows(part.rows, part.diagonal, self._memory)
+            cached = KernelRows(part.rows, part.diagonal, memory)
             dual = SvmDual(cached, target, low, high, epsilon)
             for at, (C, machine) in enumerate(zip(Cs, machines, strict=False)):
-                if not dual.solve(C, self._model.tol, MOST_STEPS, by_pairs=not self._fits_whole):
+                if not dual.solve(C, self._model.tol, MOST_STEPS):
                     machines = machines[:at]
                     break
-                machine.coefficients[lines, rows], machine.intercepts[pair] = dual.beta, dual.offset
+                machine.coefficients[lines, rows] = dual.beta
+                machine.intercepts[pair] = dual.offset
+                shares = np.abs(dual.beta) / (C * np.maximum(high, -low))
+                machine.has_own_intercept |= not (np.abs(shares - 0.5) < 0.5 - 1e-6).any()
+                lower, upper = np.percentile(target - dual.residuals, [25, 75])
+                machine.has_own_order |= upper - lower < 100 * self._model.tol
         return machines
 
-    def _by_libsvm(
+    def by_libsvm(
         self, kernel: SvmKernel, Cs: Sequence[float], epsilon: float
     ) -> Iterator[Machine]:
+        """libsvm's machine for each of the ascending Cs; none if the kernel does not fit."""
+        if not Cs or len(self._memory) < len(self._y) ** 2:
+            return
         matrix = self._memory.reshape(len(self._y), -1)
-        if Cs and kernel is not self._whole_kernel:
+        if kernel is not self._whole_kernel:
             for block in row_blocks(*matrix.shape):
                 matrix[block] = kernel.rows(block)
             self._whole_kernel = kernel
@@ -94,7 +109,7 @@ class SvmFitter:
             # Once C holds no coefficient back, a larger C has the same solution.
             if is_held_back:
                 fitted.C = C
-                with config_context(assume_finite=True):
+                with config_context(assume_finite=True, skip_parameter_validation=True):
                     fitted.fit(matrix, self._y)
                 coefficients = np.zeros((self._class_count - 1, len(self._y)))
                 coefficients[:, fitted.support_] = fitted.dual_coef_
