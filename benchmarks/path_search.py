@@ -1,8 +1,9 @@
 """PathSearchCV beside GridSearchCV and scikit-learn's own path estimators.
 
-    python benchmarks/path_search.py [tables] [matrix] [scaling] [--only ridge,svm] [--tuning-tables]
+    python benchmarks/path_search.py [tables] [matrix] [scaling] [--only ridge,svm]
 
 Both sides get two workers, five folds and a refit. The workers are started before any timing.
+With --tuning-tables, it takes the tables that the solvers were developed on.
 On a busy machine, compare the tables with --cpu; --keep FOLDER times GridSearchCV only once.
 """
 

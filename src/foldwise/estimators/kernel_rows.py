@@ -30,10 +30,11 @@ class KernelRows:
         Rows are cheaper in batches, so a missing one brings those of the highest `priorities`.
         """
         if self._slots[row] < 0:
-            wanted = np.where(self._slots < 0, priorities, -np.inf)
-            wanted[row], count = np.inf, min(ROWS_IN_A_BATCH, self.capacity // 2)
-            batch = np.argpartition(wanted, -count)[-count:]
-            self._load(batch[wanted[batch] > -np.inf])
+            # A short run would leave most of a large batch unused.
+            count = min(8 + self._uses // 12, ROWS_IN_A_BATCH, self.capacity // 2)
+            rank = len(priorities) - count
+            batch = np.flatnonzero(priorities > np.partition(priorities, rank)[rank])
+            self._load(np.append(batch[(self._slots[batch] < 0) & (batch != row)], row))
         self._last_use[self._slots[row]] = self._uses = self._uses + 1
         view: Array = self._cache[self._slots[row]]
         return view

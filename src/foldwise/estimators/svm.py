@@ -17,12 +17,12 @@ from foldwise.estimators.common import (
     highest_scoring,
     new_rows,
     one_vs_all,
-    squared_distances,
     squared_lengths,
 )
 from foldwise.estimators.descent import warn_unconverged
 from foldwise.estimators.kernel_rows import KernelRows
-from foldwise.estimators.svm_dual import SvmDual
+from foldwise.estimators.svm_dual import SvmDual, precision_for
+from foldwise.estimators.svm_kernel import SvmKernel
 
 CACHED_KERNEL_VALUES = 25_000_000
 
@@ -65,22 +65,16 @@ class SupportVectorMachine(ClassifierMixin, BaseEstimator):
         self.classes_, Y = one_vs_all(labels)
         signs = np.where(Y.T, 1.0, -1.0)
         self.mean_ = rows.mean(axis=0)
-        centred = np.asfortranarray(rows - self.mean_)
-        lengths = squared_lengths(centred)
-        self.sigma_ = float(self.sigma or np.sqrt(lengths.mean() / 2) or 1)
+        centred = rows - self.mean_
+        self.sigma_ = float(self.sigma or np.sqrt(squared_lengths(centred).mean() / 2) or 1)
         if np.isinf(self.C):
             self._require_separable(centred, signs)
 
-        def kernel_rows(chosen: Array) -> Array:
-            products = centred[chosen] @ centred.T
-            if self.kernel == "linear":
-                return np.asarray(products)
-            return self._bell(np.maximum(lengths + lengths[chosen, None] - 2 * products, 0))
-
-        diagonal = lengths if self.kernel == "linear" else np.ones(len(rows))
+        kernel = SvmKernel(centred, self.kernel, 1 if self.kernel == "linear" else self._gamma())
         floats = min(len(rows) ** 2, max(CACHED_KERNEL_VALUES, 2 * len(rows)))
-        kernel = KernelRows(kernel_rows, diagonal, np.empty(floats))
-        solutions = [self._solve_dual(kernel, t) for t in signs]
+        memory: Array = np.empty(floats).view(precision_for(self.C, kernel.diagonal, self.tol))
+        cached = KernelRows(kernel.rows, kernel.diagonal, memory)
+        solutions = [self._solve_dual(cached, t) for t in signs]
         weights, self.offset_, norms, steps = map(np.array, zip(*solutions, strict=True))
         self.support_ = np.flatnonzero(weights.any(axis=0))
         self.support_vectors_, self.dual_coef_ = rows[self.support_], weights[:, self.support_]
@@ -98,8 +92,9 @@ class SupportVectorMachine(ClassifierMixin, BaseEstimator):
         if self.kernel == "linear":
             scores = rows @ self.coef_.T
         else:
-            parts = (squared_distances(rows[b], vectors) for b in blocks(len(rows), len(vectors)))
-            scores = np.vstack([self._bell(part) @ self.dual_coef_.T for part in parts])
+            kernel = SvmKernel(vectors, "rbf", self._gamma())
+            parts = (kernel.of(rows[block]) for block in blocks(len(rows), len(vectors)))
+            scores = np.vstack([part @ self.dual_coef_.T for part in parts])
         scores += self.offset_
         return np.asarray(scores[:, 0] if len(self.classes_) == 2 else scores)
 
@@ -107,8 +102,8 @@ class SupportVectorMachine(ClassifierMixin, BaseEstimator):
         scores = self.decision_function(X)
         return highest_scoring(self.classes_, scores)
 
-    def _bell(self, distances: Array) -> Array:
-        return np.asarray(np.exp(distances * (-0.5 / self.sigma_**2)))
+    def _gamma(self) -> float:
+        return 0.5 / self.sigma_**2
 
     def _solve_dual(self, kernel: KernelRows, t: Array) -> tuple[Array, float, float, int]:
         """β = a·t, b, ‖w‖² and the steps taken."""

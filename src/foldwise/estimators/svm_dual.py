@@ -14,6 +14,11 @@ MOST_NEWTON_STEPS = 200
 FIRST_DAMPING = 0.6
 
 
+def precision_for(C: float, diagonal: Array, tol: float) -> type:
+    """The type to cache a kernel in: single precision, as in libsvm, where that can meet `tol`."""
+    return np.float32 if tol >= 1e-4 and float(diagonal.max()) * C <= 1e3 else np.float64
+
+
 class SvmDual:
     """Minimises ½ βᵀKβ − tᵀβ + ε‖β‖₁, with Σβ = 0 and C·low ≤ β ≤ C·high.
 
@@ -42,7 +47,9 @@ class SvmDual:
         self.steps, is_scaled = 0, self._set_bounds(C)
         # Pair steps are quickest while each row moves about once, as it does under a small C.
         if self._suits_pairs:
-            if self._pair_steps(tol, min(max_iter, len(self.beta) // 2)):
+            # With few free rows, Newton steps are too cheap to wait for long.
+            budget = 100 + 6 * len(self._slopes()[2]) if self.beta.any() else max_iter
+            if self._pair_steps(tol, min(max_iter, budget, len(self.beta) // 2)):
                 return True
             self._suits_pairs = is_scaled = False
         damping = FIRST_DAMPING
@@ -94,7 +101,7 @@ class SvmDual:
                 break
             # Just after scaling, the residuals say little about which rows should enter.
             if self.steps or not is_scaled or len(rows) < 2:
-                count = max(32, min(size // 40, 200), len(rows) // 4)
+                count = max(24, min(int(np.count_nonzero(self.beta)) // 20, 200), len(rows) // 4)
                 gains = np.array([rise - self.offset, self.offset - fall])
                 gains[:, rows] = 0
                 rows = np.sort(np.concatenate([rows, *(_highest(each, count) for each in gains)]))

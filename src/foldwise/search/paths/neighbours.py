@@ -7,8 +7,10 @@ order in which scikit-learn met them. Those rows alone are put to the real estim
 from collections.abc import Iterator
 from copy import copy
 from functools import partial
+from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import is_classifier
 
 from foldwise.core.arrays import Array
@@ -114,7 +116,8 @@ class _NeighbourQueries:
             rows = self._fold.queries[query]()
             with same_neighbours_as(row_count(rows), len(self._targets)):
                 ask = getattr(_under(self._index, setting), method)
-                answers[again] = ask(take_rows(rows, again))
+                distinct, copies = _distinct(rows, again)
+                answers[again] = ask(take_rows(rows, distinct))[copies]
         return np.asarray(answers)
 
     def _neighbours(self, query: int) -> _Neighbours:
@@ -130,6 +133,20 @@ class _NeighbourQueries:
                 is_whole=count == rows,
             )
         return self._found[query]
+
+
+def _distinct(rows: Any, chosen: Array) -> tuple[Array, Array]:
+    """One of each kind among the chosen rows, and which of those each chosen row equals.
+
+    A row that a table repeats many times ties with all its copies, and is slow to search for.
+    """
+    if len(chosen) < 20 or issparse(rows):
+        return chosen, np.arange(len(chosen))
+    cells = np.ascontiguousarray(take_rows(rows, chosen), dtype=float)
+    _, first, copies = np.unique(
+        cells.view(f"V{cells[0].nbytes}").ravel(), return_index=True, return_inverse=True
+    )
+    return chosen[first], copies
 
 
 def _undecided(found: _Neighbours, votes: Array, tied: Array, k: int, weighted: bool) -> Array:

@@ -10,11 +10,12 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from foldwise.core.arrays import Array
 from foldwise.estimators.common import squared_lengths
+from foldwise.estimators.svm_kernel import SvmKernel
 from foldwise.search import checks
 from foldwise.search.fold import FoldData, NotCovered
 from foldwise.search.path import Path, Solution
 from foldwise.search.settings import Estimator, Settings, grouped, ordered
-from foldwise.search.solvers.kernels import QueryKernels, SvmKernel
+from foldwise.search.solvers.kernels import QueryKernels
 from foldwise.search.solvers.support_vectors import Machine, SvmFitter
 
 # Past this gamma |x|^2, libsvm's own kernel is visibly rounded, and only it can repeat that.

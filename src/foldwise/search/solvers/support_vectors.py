@@ -9,9 +9,9 @@ from sklearn import config_context
 
 from foldwise.core.arrays import Array
 from foldwise.estimators.kernel_rows import KernelRows
-from foldwise.estimators.svm_dual import SvmDual
+from foldwise.estimators.svm_dual import SvmDual, precision_for
+from foldwise.estimators.svm_kernel import SvmKernel
 from foldwise.search.settings import Estimator, configured
-from foldwise.search.solvers.kernels import SvmKernel
 from foldwise.search.solvers.memory import most_floats, row_blocks
 
 # On fewer rows in a pair of classes, libsvm is done before a few rounds of Python are.
@@ -56,9 +56,9 @@ class SvmFitter:
 
     def _by_warm_starts(self, kernel: SvmKernel, Cs: list[float], epsilon: float) -> list[Machine]:
         y, count, self._whole_kernel = self._y, self._class_count, None
-        # libsvm also keeps its kernel in single precision.
-        is_single = max(Cs, default=0) * kernel.diagonal.max() <= 1e3 and self._model.tol >= 1e-4
-        memory = self._memory.view(np.float32) if is_single else self._memory
+        memory: Array = self._memory.view(
+            precision_for(max(Cs, default=0), kernel.diagonal, self._model.tol)
+        )
         pairs = list(combinations(range(count), 2))
         machines = [Machine(np.zeros((count - 1, len(y))), np.zeros(len(pairs))) for _ in Cs]
         for pair, (first, second) in enumerate(pairs):
