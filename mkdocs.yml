@@ -42,7 +42,7 @@ nav:
   - Modelling:
       [process.md, splits.md, models.md, features.md, decisions.md, verdict.md, forecasting.md, report.md]
   - Using a model: [predicting.md, serving.md, monitoring.md]
-  - Production: [champions.md, unattended.md, workspace.md, prefect.md, dask.md]
+  - Production: [champions.md, unattended.md, workspace.md, dask.md]
   - Python: [python.md, path-search.md, api.md]
-  - Study: [chapters.md, estimators.md, explore.md]
+  - Study: [chapters.md, explore.md]
   - The project: [benchmarks.md, architecture.md]

@@ -1,4 +1,4 @@
-"""The Prefect events that a team's automations can act on. See docs/prefect.md."""
+"""The Prefect events that a team's automations can act on. See docs/unattended.md."""
 
 from typing import Any, Literal
 

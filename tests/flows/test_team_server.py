@@ -1,4 +1,4 @@
-"""docs/prefect.md, against Prefect's own server with a password, and its process worker."""
+"""docs/unattended.md, against Prefect's own server with a password, and its process worker."""
 
 import json
 import re
@@ -17,7 +17,7 @@ from processes import free_port, started, user_environment, wait_for
 from support import ROOT
 
 PREFECT = [sys.executable, "-m", "prefect"]
-EXAMPLES = re.findall(r"^```py\n(.*?)^```", (ROOT / "docs/prefect.md").read_text(), re.S | re.M)
+EXAMPLES = re.findall(r"^```py\n(.*?)^```", (ROOT / "docs/unattended.md").read_text(), re.S | re.M)
 
 
 @dataclass
