@@ -105,8 +105,9 @@ class Exposure:
         is_new = _copies(today, today) > _copies(today, np.append(self.trained, self.held_out))
         # A row that repeated a held-out one was in the model's data, though on neither side.
         alike = np.concatenate([row_hashes(s.table, self.features) for s in (rows, holdout)])
-        sides = (alike[np.isin(today, side)] for side in (self.held_out, self.trained))
-        newer = bool((is_new & ~np.isin(alike, np.setdiff1d(*sides))).any())
+        was_held, was_trained = (np.isin(today, side) for side in (self.held_out, self.trained))
+        is_new &= ~np.isin(alike, np.setdiff1d(alike[was_held], alike[was_trained]))
+        newer = bool(is_new.any())
         if self.time and self.seen_until is not None:
             newer &= _last_time([rows, holdout], self.time) >= self.seen_until
         return Novelty(fair, newer)
