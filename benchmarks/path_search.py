@@ -69,15 +69,15 @@ FAMILIES = {
         KNeighborsClassifier(),
         {"n_neighbors": list(range(1, 30, 2)), "weights": ["uniform", "distance"]},
         "accuracy",
-        ["bank.csv", "phoneme.csv"],
-        ["credit_g.csv", "mammography.csv"],
+        ["bank.csv", "phoneme.csv", "mammography.csv"],
+        ["credit_g.csv", "telco_churn.csv"],
     ),
     "svm": (
         SVC(),
         {"C": [0.1, 1, 10, 100], "gamma": [0.003, 0.01, 0.03, 0.1]},
         "accuracy",
-        ["bank.csv", "spambase.csv", "phoneme.csv", "segment.arff"],
-        ["credit_g.csv", "mammography.csv", "telco_churn.csv"],
+        ["bank.csv", "spambase.csv", "phoneme.csv", "segment.arff", "mammography.csv"],
+        ["credit_g.csv", "telco_churn.csv"],
     ),
 }
 

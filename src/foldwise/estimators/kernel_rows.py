@@ -8,7 +8,7 @@ from scipy import sparse
 from foldwise.estimators.common import Array, blocks
 
 GOLDEN_RATIO = (1 + 5**0.5) / 2
-ROWS_IN_A_BATCH = 48
+ROWS_IN_A_BATCH = 32
 
 
 class KernelRows:
@@ -30,9 +30,7 @@ class KernelRows:
         Rows are cheaper in batches, so a missing one brings those of the highest `priorities`.
         """
         if self._slots[row] < 0:
-            # A short run would leave most of a large batch unused.
-            count = min(8 + self._uses // 12, ROWS_IN_A_BATCH, self.capacity // 2)
-            rank = len(priorities) - count
+            rank = len(priorities) - min(ROWS_IN_A_BATCH, self.capacity // 2)
             batch = np.flatnonzero(priorities > np.partition(priorities, rank)[rank])
             self._load(np.append(batch[(self._slots[batch] < 0) & (batch != row)], row))
         self._last_use[self._slots[row]] = self._uses = self._uses + 1

@@ -26,8 +26,8 @@ class SvmDual:
     is the target and the bounds are ∓1. The model is Σ βᵢ K(xᵢ, x) + `offset`, and `residuals` is
     t − Kβ. A row is free while its β is neither 0 nor at a bound.
 
-    Pair steps move two rows each, and ever more are needed as C grows. Newton steps move hundreds,
-    and about ten of them lead from one C to the next.
+    A Newton step moves hundreds of rows, and about ten lead from one C to the next. Pair steps move
+    two each, and take over where too many rows are free for that.
     """
 
     def __init__(
@@ -37,7 +37,7 @@ class SvmDual:
         self._unit_bounds = low, high
         self._C, self._low, self._high = 0.0, 0 * low, 0 * high
         self.beta, self.residuals = np.zeros(len(target)), target.astype(float)
-        self.offset, self.steps, self._suits_pairs = 0.0, 0, True
+        self.offset, self.steps = 0.0, 0
 
     def solve(self, C: float, tol: float, max_iter: int) -> bool:
         """Go from the last solution to that of C. False if `max_iter` steps did not reach it.
@@ -45,13 +45,6 @@ class SvmDual:
         It is reached when no β could gain `tol` from rising as another falls.
         """
         self.steps, is_scaled = 0, self._set_bounds(C)
-        # Pair steps are quickest while each row moves about once, as it does under a small C.
-        if self._suits_pairs:
-            # With few free rows, Newton steps are too cheap to wait for long.
-            budget = 100 + 6 * len(self._slopes()[2]) if self.beta.any() else max_iter
-            if self._pair_steps(tol, min(max_iter, budget, len(self.beta) // 2)):
-                return True
-            self._suits_pairs = is_scaled = False
         damping = FIRST_DAMPING
         if self._kernel.dtype == np.float32 and C * self._kernel.diagonal.max() > 2:
             # Rounding grows with the length of the steps, so it is wiped out after the long ones.
@@ -94,14 +87,16 @@ class SvmDual:
 
         Each solves for the free rows and those that most want to leave a bound, all at once.
         """
-        size = len(self.beta)
+        size, support = len(self.beta), int(np.count_nonzero(self.beta))
         for _ in range(min(MOST_NEWTON_STEPS, max_iter - self.steps)):
             rise, fall, rows = self._slopes()
             if rise.max() - fall.min() < tol or len(rows) ** 2 > FREE_SQUARED_PER_ROW * size:
                 break
             # Just after scaling, the residuals say little about which rows should enter.
             if self.steps or not is_scaled or len(rows) < 2:
-                count = max(24, min(int(np.count_nonzero(self.beta)) // 20, 200), len(rows) // 4)
+                # More rows enter while the support is large or growing.
+                before, support = support, int(np.count_nonzero(self.beta))
+                count = max(24, min(max(support - before, support // 20), 120), len(rows) // 4)
                 gains = np.array([rise - self.offset, self.offset - fall])
                 gains[:, rows] = 0
                 rows = np.sort(np.concatenate([rows, *(_highest(each, count) for each in gains)]))
