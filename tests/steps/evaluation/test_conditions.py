@@ -145,3 +145,11 @@ def test_a_model_that_is_nearly_the_constant_seldom_beats_it_by_luck():
         rival = Scorer(Answers(y, 0.005 * noise), resampler, metric, {}).rival(Answers(y, 0 * y))
         wins += rival.gain.is_clear_gain, rival.proper_gain.is_clear_gain
     assert wins[0] > 1 and wins[1] == 0
+
+
+def test_a_hold_out_without_the_rare_huge_costs_does_not_make_the_total_look_wrong():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"a": random.normal(size=900), "y": random.poisson(2, 900) * 10.0})
+    table.loc[:2, "y"] = 5000
+    total = modelled(table[:600], test=table[600:], models="ridge").evaluation.total
+    assert 2 * total.actual.value < total.predicted < total.actual.high

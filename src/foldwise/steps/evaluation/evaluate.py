@@ -56,7 +56,7 @@ def evaluate(
         requirements = list(check_requirements(training, model.decision.assured or {}, folds, held))
         costs = compare_costs(cost, dataset, folds, held) if cost else None
     fairness, gaps = fairness_of(training, held)
-    totals, total = totals_of(training, held)
+    totals, total = totals_of(training, leaderboard, held)
     importance = permutation_importance(
         model, held.rows, metric_named(None, model.task), options.seed
     )
