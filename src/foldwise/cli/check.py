@@ -57,7 +57,10 @@ def _text(checked: "Checked") -> str:
     from foldwise.core.wording import shortened
 
     target = checked.target
-    uses = {name: f"left out: {reason}" for name, reason in checked.excluded.items()}
+    uses = {
+        name: reason if reason in ("weight", "exposure") else f"left out: {reason}"
+        for name, reason in checked.excluded.items()
+    }
     uses |= dict.fromkeys(checked.features, "feature")
     rows = [["column", "type", "missing", "values", "use", "read as"]]
     for name, column in list(checked.columns.items())[:MOST_COLUMNS_SHOWN]:

@@ -149,7 +149,7 @@ def test_a_model_that_is_nearly_the_constant_seldom_beats_it_by_luck():
 
 def test_a_hold_out_without_the_rare_huge_costs_does_not_make_the_total_look_wrong():
     random = np.random.default_rng(0)
-    table = pd.DataFrame({"a": random.normal(size=900), "y": random.poisson(2, 900) * 10.0})
+    table = pd.DataFrame({"a": random.normal(size=900), "y": random.gamma(2, 10, 900)})
     table.loc[:2, "y"] = 5000
     total = modelled(table[:600], test=table[600:], models="ridge").evaluation.total
     assert 2 * total.actual.value < total.predicted < total.actual.high

@@ -61,7 +61,11 @@ def evaluate(
         model, held.rows, metric_named(None, model.task), options.seed
     )
     compared = scorer.compare(training.splitter.split.audience, rivals)
-    if dataset.history:
+    is_open = not all(
+        each.proper_gain.is_clear_gain and each.gain.is_clear_gain
+        for each in compared.rivals.values()
+    )
+    if dataset.history or (training.splitter.ordered and is_open):
         folds = Predicted.out_of_fold(model, training, leaderboard)
         compared = with_earlier_gains(compared, training, folds)
     measured = Measurements(

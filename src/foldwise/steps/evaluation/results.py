@@ -38,7 +38,8 @@ class Rival:
     def is_beaten_as_before(self) -> bool:
         """Whether the model is ahead on the hold-out, and was clearly so at earlier origins."""
         earlier = self.earlier_gain
-        return earlier is not None and earlier.is_clear_gain and (self.gain.value or 0) > 0
+        is_ahead = min(self.gain.value or 0, self.proper_gain.value or 0) > 0
+        return is_ahead and earlier is not None and earlier.is_clear_gain
 
 
 @dataclass(frozen=True)
