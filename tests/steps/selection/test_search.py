@@ -62,9 +62,14 @@ def test_families_that_err_differently_are_blended():
     assert sum(board.weights.values()) == pytest.approx(1)
 
 
-def test_a_network_ships_its_fold_models_and_one_fit_on_all_rows():
-    members = modelled(curved(150), models="network_ramps", folds=2).model.blend.members
-    assert [member.weight for member in members] == [0.25, 0.25, 0.5]
+def test_a_network_ships_seeds_behind_one_encoder_or_if_costly_its_bag_too(monkeypatch):
+    def members():
+        return modelled(curved(100), models="network_ramps", folds=2).model.blend.members
+
+    seeds = members()
+    assert (len(seeds), len({id(member.encoder) for member in seeds})) == (6, 1)
+    monkeypatch.setattr("foldwise.steps.training.fitting.SECONDS_FOR_SEEDS", 0)
+    assert [member.weight for member in members()] == [0.25, 0.25, 0.5]
 
 
 def test_simple_ships_the_simplest_model_that_is_good_enough():

@@ -34,9 +34,9 @@ class KernelExpansion(Predictor):
 
 def softened_distances(rows: Matrix, centres: Matrix) -> Matrix:
     """The small offset rounds the cusp at zero, where rounding errors would be magnified."""
-    squares = rows @ (-2 * centres.T)
-    squares += (rows**2).sum(axis=1)[:, None] + 1e-4
-    squares += (centres**2).sum(axis=1)
+    squares = (-2 * rows) @ centres.T
+    squares += np.einsum("ij,ij->i", rows, rows)[:, None] + 1e-4
+    squares += np.einsum("ij,ij->i", centres, centres)
     return np.asarray(np.sqrt(squares, out=squares))
 
 

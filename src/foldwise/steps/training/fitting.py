@@ -23,9 +23,11 @@ from foldwise.steps.selection.ranking import Selection
 from foldwise.steps.training.decisions import choose_decision
 
 MOST_SEEDS = 3
+# A network gets its weight's share of these.
+NETWORKS_A_BLEND = 16
 # In reference seconds: what a family's seeds may take together to fit and to predict a row, and
 # the longest fit that is worth the wait where its fold models could serve.
-SECONDS_FOR_SEEDS, SECONDS_A_ROW, LONGEST_FIT = 1.5, 4e-5, 12.0
+SECONDS_FOR_SEEDS, SECONDS_A_ROW, LONGEST_FIT = 2.5, 4e-5, 12.0
 # For all the fits together.
 SHARE_OF_A_BUDGET = 0.08
 
@@ -126,8 +128,8 @@ def _plans(
     """Each family, the fold models to ship of it, and how many seeds to fit on all the rows.
 
     A fit on all rows knows a quarter more than a fold model, and predicts in a fifth of the bag's
-    time. Networks differ so much by rows and seed that they keep their bag as well. Under a
-    budget the weightiest families are fitted first, and the rest ship their bags.
+    time. Networks differ so much by seed that a costly one keeps its bag as well. Under a budget
+    the weightiest families are fitted first, and the rest ship their bags.
     """
     left = np.inf if budget is None else SHARE_OF_A_BUDGET * budget
     weights = selection.leaderboard.weights
@@ -137,13 +139,20 @@ def _plans(
         if bag and seconds > min(left, LONGEST_FIT):
             yield result, bag, 0
             continue
-        bag, seeds = bag if learner.gains_from_seeds else [], 1
-        if learner.bags and not bag:
-            a_row = result.members[0].predictor.work().seconds if result.members else 0
-            shares = seconds / min(SECONDS_FOR_SEEDS, max(left / 4, seconds)), a_row / SECONDS_A_ROW
-            seeds = int(np.clip(1 / max(shares), 1, MOST_SEEDS))
+        wanted = _seeds_wanted(result, weights[result.candidate.name])
+        allowed = SECONDS_FOR_SEEDS if budget is None else left / 4
+        seeds = int(np.clip(allowed / seconds, 1, wanted))
         left -= seeds * seconds
-        yield result, bag, seeds
+        is_short = learner.gains_from_seeds and seeds < min(wanted, MOST_SEEDS)
+        yield result, bag if is_short else [], seeds
+
+
+def _seeds_wanted(result: FamilyResult, weight: float) -> int:
+    learner = result.candidate.learner
+    if learner.gains_from_seeds:
+        return int(np.clip(NETWORKS_A_BLEND * weight, 2, 2 * MOST_SEEDS))
+    a_row = sum(member.predictor.work().seconds for member in result.members[:1])
+    return int(np.clip(SECONDS_A_ROW / (a_row + 1e-9), 1, MOST_SEEDS)) if learner.bags else 1
 
 
 def _fitted(training: Training, tuned: Tuned, replicate: int) -> Member:
