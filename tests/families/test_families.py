@@ -34,7 +34,7 @@ def test_a_family_learns_and_predicts_alike_alone_in_a_batch_and_through_mlflow(
 ):
     import mlflow.pyfunc
 
-    table = mixed_table(260, task).round(1)
+    table = mixed_table(260, task, signal=2).round(1)
     if task == "regression":
         table["y"] += 20
     run = modelled(table, models=name, folds=2)
@@ -155,7 +155,7 @@ def choice_for(table, **options):
 
 def test_a_family_that_would_be_too_slow_is_left_out_unless_named():
     table = mixed_table(40_000)
-    assert "too slow" in choice_for(table).left_out["svm"]
+    assert "too slow" in choice_for(table).left_out["process"]
     (named,) = choice_for(table, models="svm").candidates
     assert named.sampled
 

@@ -29,7 +29,12 @@ class Boosting(StagedLearner):
     keeps_directions = True
 
     def __init__(
-        self, shape: Shape, total_rate: float = 40, power: float | None = None, **parameters: Any
+        self,
+        shape: Shape,
+        total_rate: float = 40,
+        power: float | None = None,
+        most_rounds: int = MOST_ROUNDS,
+        **parameters: Any,
     ) -> None:
         self.power = power
         self.parameters = {
@@ -48,7 +53,7 @@ class Boosting(StagedLearner):
         )
         self.step_work = self._round_work(shape)
         step = self.step_work.seconds
-        rounds = int(np.clip(shape.seconds / step, FEWEST_ROUNDS, MOST_ROUNDS))
+        rounds = int(np.clip(shape.seconds / step, FEWEST_ROUNDS, most_rounds))
         rate = np.clip(total_rate / rounds, SMALLEST_RATE, 0.3)
         # Noisy targets stop early, and gain most from small steps. So a large rate starts small.
         is_warmed = rate > 1.5 * SMALLEST_RATE and "learning_rate" not in parameters

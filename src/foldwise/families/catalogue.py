@@ -46,6 +46,26 @@ def _lightgbm_deep(shape: Shape) -> Boosting:
     return Boosting(shape, total_rate=25, num_leaves=127, feature_fraction=0.5, lambda_l2=1)
 
 
+def _generated(shape: Shape) -> Boosting:
+    """Without a bound, a target with little noise would double the model's size for little."""
+    rounds = 1000 if shape.rows < 2 * SMALL_TABLE else 1600
+    return Boosting(
+        shape, 50, most_rounds=rounds, feature_fraction=0.4, extra_trees=True, lambda_l2=3
+    )
+
+
+def _generated_shallow(shape: Shape) -> Boosting:
+    trees: dict[str, Any] = {"num_leaves": 12, "feature_fraction": 0.3}
+    if shape.rows < SMALL_TABLE:
+        trees |= {
+            "num_leaves": 8,
+            "min_data_in_leaf": 15,
+            "bagging_freq": 1,
+            "bagging_fraction": 0.7,
+        }
+    return Boosting(shape, 30, most_rounds=1000, lambda_l2=5, **trees)
+
+
 def _network(shape: Shape) -> SmallNetwork:
     if shape.rows < SMALL_TABLE:
         return SmallNetwork(shape, hidden=(96, 96), waves=8, highest=4)
@@ -93,12 +113,6 @@ _RANDOMISED = partial(
     min_data_in_leaf=3,
     lambda_l2=3,
 )
-_GENERATED = partial(
-    Boosting, total_rate=50, num_leaves=31, feature_fraction=0.4, extra_trees=True, lambda_l2=3
-)
-_GENERATED_SHALLOW = partial(
-    Boosting, total_rate=30, num_leaves=12, feature_fraction=0.3, lambda_l2=5
-)
 _BY_COLUMN = partial(LearnedKernel, passes=3, exponent=0.5, by_column=True)
 _after_generated = partial(Family, after="lightgbm_generated")
 _regressor = partial(Family, only="regression")
@@ -128,8 +142,8 @@ _FAMILIES = [
     Family("lightgbm_shallow", _SHALLOW, "trees", 10, 0.08),
     Family("lightgbm_deep", _lightgbm_deep, "trees", 10, 0.15, after="lightgbm"),
     Family("lightgbm_random", _RANDOMISED, "trees", 10, 0.15),
-    Family("lightgbm_generated", _GENERATED, "generated", 10, 0.25),
-    _after_generated("lightgbm_generated_shallow", _GENERATED_SHALLOW, "generated", 10, 0.1),
+    Family("lightgbm_generated", _generated, "generated", 10, 0.25),
+    _after_generated("lightgbm_generated_shallow", _generated_shallow, "generated", 10, 0.1),
     Family("network", _network, "smooth", 11, 0.2, essential=0.3),
     Family("network_ramps", _network_ramps, "smooth", 11, 0.08),
     Family("network_smooth", _network_smooth, "smooth", 11, 0.2, after="network"),
