@@ -79,8 +79,7 @@ def test_simple_ships_the_simplest_model_that_is_good_enough():
     assert "ridge" not in modelled(curved(500), models=models, simple=True).leaderboard.weights
 
 
-def test_a_budget_searches_further_and_ends_with_a_model(monkeypatch):
-    monkeypatch.setattr("foldwise.steps.selection.search.MOST_FURTHER_WAVES", 1)
+def test_a_budget_searches_further_and_ends_with_a_model():
     run = modelled(mixed_table(80, "regression"), budget=300, folds=2)
     assert any(entry.name[-1].isdigit() for entry in run.leaderboard.entries)
     assert "failed" not in {entry.status for entry in run.leaderboard.entries}

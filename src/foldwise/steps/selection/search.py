@@ -27,7 +27,8 @@ from foldwise.steps.selection.racing import FirstFold, race, run_first_fold
 from foldwise.steps.selection.ranking import Selection, rank
 
 WEIGHT_FOR_VARIANTS, SHARE_FOR_VARIANTS = 0.1, 0.2
-MOST_FURTHER_WAVES = 40
+# Among many candidates, a blend of few rows would pick the lucky ones.
+MOST_FURTHER_WAVES, ROWS_A_WAVE = 40, 400
 
 
 def run_first_folds(
@@ -188,7 +189,7 @@ class Search:
             and is_in_portfolio(family, training)
             and not why_unsuited(family, training)
         )
-        for _ in range(MOST_FURTHER_WAVES):
+        for _ in range(min(MOST_FURTHER_WAVES, 1 + len(training.rows) // ROWS_A_WAVE)):
             if self.choice.budget.left < 1:
                 return
             weights = self._weights()
