@@ -239,7 +239,11 @@ def further_families(seed: int, power: float | None) -> Iterator[Family]:
             prior=between(0.7, 12),
         )
         variants: dict[str, Any] = {"lightgbm": boosting(), "lightgbm_generated": boosting()}
-        others = {"network": network(), "network_generated": network(), "process": process}
+        others: dict[str, Any] = {
+            "network": network(),
+            "network_generated": network(),
+            "process": process,
+        }
         for name, build in (variants | others).items():
             link = power if name in variants else None
             yield replace(FAMILIES[name], name=f"{name}_{number}", build=build, power=link)

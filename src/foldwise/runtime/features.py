@@ -103,7 +103,7 @@ class Encoder:
         self._learn_measures(measures, targets.weight, self._allowed(features[True], rows))
         self._name_outputs(features[True], features[False])
         # In pieces, as whole working copies would take several times the matrix's memory.
-        matrix = np.empty((len(rows), self.width), self._precision)
+        matrix: Matrix = np.empty((len(rows), self.width), self._precision)
         for start in range(0, len(rows), ROWS_AT_ONCE):
             some = slice(start, start + ROWS_AT_ONCE)
             matrix[some] = self._assembled(measures[some], [each[some] for each in blocks[False]])
@@ -269,7 +269,7 @@ class Encoder:
         filled /= self.deviations_
         np.maximum(np.minimum(filled, 1e30, out=filled), -1e30, out=filled)
         blocks = [filled, np.isnan(measures.take(self.flagged_, axis=1)), *indicators]
-        matrix = np.concatenate(blocks, axis=1, dtype=self._precision)
+        matrix: Matrix = np.concatenate(blocks, axis=1, dtype=self._precision)
         return matrix if matrix.shape[1] else np.zeros((len(matrix), 1), matrix.dtype)
 
     @property
