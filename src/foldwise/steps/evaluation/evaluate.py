@@ -65,7 +65,9 @@ def evaluate(
         each.proper_gain.is_clear_gain and each.gain.is_clear_gain
         for each in compared.rivals.values()
     )
-    if dataset.history or (training.splitter.ordered and is_open):
+    if dataset.history or (
+        is_open and (training.splitter.ordered or training.splitter.split.kind == "group")
+    ):
         folds = Predicted.out_of_fold(model, training, leaderboard)
         compared = with_earlier_gains(compared, training, folds)
     measured = Measurements(

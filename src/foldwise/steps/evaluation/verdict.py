@@ -134,7 +134,7 @@ def _against_baseline(comparison: Comparison, metric: Metric) -> Condition:
     if not unbeaten:
         return Condition(f"It beats the baseline: {scores}.")
     if all(rivals[name].is_beaten_as_before for name in unbeaten):
-        return Condition(f"It beats the baseline, as it clearly did at earlier origins: {scores}.")
+        return Condition(f"It beats the baseline, as it clearly did in the folds: {scores}.")
     if _is_ahead(rival, metric):
         return Condition(
             f"It shows {scores}, but a guess that ignores the columns could do as well.",
