@@ -4,7 +4,7 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["AutoClassifier", "AutoRegressor", "InputError", "PathSearchCV", "Problem", "load_model"]
 
 # The libraries read these when they are first imported, so they are set before anything else.

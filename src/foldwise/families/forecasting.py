@@ -110,6 +110,7 @@ def _ridge(shape: Shape) -> Learner:
 def _boosting(shape: Shape, extra_trees: bool = False) -> Learner:
     learner = Boosting(
         shape,
+        most_rounds=1000,
         learning_rate=0.1,
         num_leaves=24,
         max_bin=63,

@@ -212,7 +212,8 @@ def _leaning(measured: Measurements, training: Training) -> Iterator[str]:
     """Some leaks cannot be seen in the data; only the user knows when a column is filled in."""
     ranked = [name for name in measured.importance if name != training.options.exposure]
     leaned_on = [name for name in ranked[:LEANED_ON] if measured.importance[name] > 0]
-    if not ranked:
+    # A forecast sees only the future columns that the user has named as known ahead.
+    if not ranked or training.options.horizon:
         return
     yield (
         f"It leans most on {listed(leaned_on or ranked[:1])}. Are they known at prediction time? "
