@@ -11,7 +11,7 @@ from foldwise.report.modelling.verdict import worn_holdout
 from foldwise.result import Promotion, RunResult
 from foldwise.steps.selection.leaderboard import BLEND
 
-MOST_LINES, MOST_FINDINGS = 7, 4
+MOST_LINES, MOST_FINDINGS = 5, 4
 
 
 def result_text(result: RunResult) -> str:

@@ -15,8 +15,7 @@ from scipy.optimize import isotonic_regression
 from foldwise.core.arrays import Array
 from foldwise.core.rows import Rows
 from foldwise.runtime.decision import error_scale
-from foldwise.steps.data.splitters.rolling_origin import WHEN
-from foldwise.steps.training.decisions.horizon import horizon_factors
+from foldwise.steps.training.decisions.horizon import allowed_misses, horizon_factors
 from foldwise.steps.training.decisions.significance import (
     PARTS,
     clearly_positive,
@@ -31,7 +30,6 @@ MOST_BINS = 16
 ROWS_IN_BIN = 60
 # A bin's factor is drawn toward 1 as if it held this many more rows of the usual error.
 PRIOR_ROWS = 10
-DATES_OF_DOUBT = 5
 
 
 @dataclass(frozen=True)
@@ -100,9 +98,9 @@ def fit_forecast_intervals(values: Array, scored: Rows, coverage: float) -> Inte
     errors = scored.y - values
     factors = horizon_factors(errors, scored.table)
     scale = error_scale(factors, values, scored.table)
-    # All series share a date's luck, so few dates understate the tails.
-    missed = (1 - coverage) * max(0.6, 1 - DATES_OF_DOUBT / scored.table[WHEN].nunique())
-    return Intervals(*_reach(errors / scale, scored.weight, 1 - missed), factors)
+    scaled = errors / scale
+    missed = (1 - coverage) * allowed_misses(scaled, scored.table)
+    return Intervals(*_reach(scaled, scored.weight, 1 - missed), factors)
 
 
 def often_zero_until(values: Array, scored: Rows, coverage: float) -> float | None:
