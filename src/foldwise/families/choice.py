@@ -18,7 +18,7 @@ from foldwise.runtime.features import Encoder
 
 # Reference seconds of one core for the whole search, by the number of training rows.
 WORK_BY_ROWS = {200: 10.0, 1_000: 24.0, 4_000: 42.0, 30_000: 70.0, 100_000: 100.0, 800_000: 200.0}
-MOST_MATRIX_BYTES = 280e6
+MOST_MATRIX_BYTES = 210e6
 ROWS_FOR_WIDTH = 5000
 # A default family may learn from a sample of a large table, if the sample is at least this large.
 FAIR_SAMPLE = 30_000

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from foldwise.runtime.cells import ColumnSpec
 
 FEW_ROWS = 32
-MOST_CACHED_BYTES = 300_000_000
+MOST_CACHED_BYTES = 200_000_000
 MOST_PAIRED_DATES = 4
 SECONDS_A_DAY = 86_400
 DAYS_A_CYCLE = {"month": 365, "day of month": 31, "weekday": 7, "hour": 1}
