@@ -73,7 +73,7 @@ def test_real_firings_go_on_after_a_failure(problem, tmp_path, bare_environment)
             sooner = {"schedule": {"interval": 10}}
             server.patch(
                 f"/api/deployments/{deployment['id']}/schedules/{schedule['id']}", json=sooner
-            )
+            ).raise_for_status()
             failed = flow_run("Failed")
             assert failed["auto_scheduled"] and "rows.csv" in failed["state"]["message"]
             good.rename(data)

@@ -185,6 +185,7 @@ def test_steps_that_are_swapped_skipped_or_write_to_their_input(both, table):
 
 
 def test_training_scores_use_transform_and_not_fit_transform(both):
+    pytest.importorskip("sklearn", "1.9", reason="TargetEncoder takes a splitter from 1.9")
     encoder = TargetEncoder(cv=KFold(3, shuffle=True, random_state=0))
     pipeline, X, y = mixed("regression", Ridge(), encoder)
     both(pipeline, {"model__alpha": [1, 9]}, X, y, return_train_score=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from foldwise.cli.outcome import Outcome
 from foldwise.cli.problem_options import add_problem_arguments, is_problem_file, problem_from
 from foldwise.core.budget import check_budget
-from foldwise.core.stopwatch import count_from_process_start
+from foldwise.core.stopwatch import counting_from_process_start
 from foldwise.prefect_server import prefect_server
 
 NO_GO = 3
@@ -18,8 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--fail-on-no-go", action="store_true", help="exit 3 on a no-go")
 
 
+@counting_from_process_start()
 def execute(options: argparse.Namespace) -> Outcome:
-    count_from_process_start()
     check_budget(options.problem_budget)
     # A problem file may name the workspace, which the server needs; else the server starts first.
     early = problem_from(options) if is_problem_file(options.data) else None

@@ -12,9 +12,14 @@ progress = logging.getLogger("foldwise")
 _started: ContextVar[float] = ContextVar("started")
 
 
-def count_from_process_start() -> None:
-    """Have later stopwatches include the interpreter's start, which was all computing."""
-    _started.set(time() - process_time())
+@contextmanager
+def counting_from_process_start() -> Iterator[None]:
+    """Have stopwatches include the interpreter's start, which was all computing."""
+    token = _started.set(time() - process_time())
+    try:
+        yield
+    finally:
+        _started.reset(token)
 
 
 def report_share(share: float) -> None:

@@ -32,7 +32,8 @@ class Scorer:
     def takes_sample_weight(self, estimator: Estimator) -> bool:
         if self.reads_only_predictions:
             made: Any = self.call
-            return "sample_weight" in made.get_metadata_routing().score.requests
+            # Before scikit-learn 1.9, nothing public says whether the metric takes weights.
+            return bool(made._accept_sample_weight())
         function = estimator.score if self.asked is None else self.call
         return "sample_weight" in signature(function).parameters
 

@@ -170,7 +170,7 @@ def test_the_champions_split_holds_and_a_new_structure_gets_the_second_score():
     assert chosen(dataset(visits, kept, group="patient")) == ("group", ("patient",), None)
 
     grouped = dataset(visits).split_choice.model_dump(mode="json")
-    noise = visits.assign(y=np.random.default_rng(0).permutation(visits["y"]))
+    noise = visits.assign(y=np.random.default_rng(0).permutation(list(visits["y"])))
     assert chosen(dataset(noise, grouped)) == ("group", ("patient",), None)
     assert chosen(dataset(mixed_table(200), grouped)) == ("random", (), None)
 
