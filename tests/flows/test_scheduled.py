@@ -71,9 +71,9 @@ def test_real_firings_go_on_after_a_failure(problem, tmp_path, bare_environment)
             assert schedule["schedule"]["timezone"] == "Asia/Tokyo"
             # As one may in the UI; a cron line could not fire for up to a minute.
             sooner = {"schedule": {"interval": 10}}
-            server.patch(
-                f"/api/deployments/{deployment['id']}/schedules/{schedule['id']}", json=sooner
-            ).raise_for_status()
+            path = f"/api/deployments/{deployment['id']}/schedules/{schedule['id']}"
+            # A busy server may refuse a write, which Prefect's own client would retry.
+            wait_for(lambda: server.patch(path, json=sooner).is_success, "the new schedule")
             failed = flow_run("Failed")
             assert failed["auto_scheduled"] and "rows.csv" in failed["state"]["message"]
             good.rename(data)
