@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from tempfile import gettempdir
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from prefect import Flow
@@ -30,15 +30,12 @@ from foldwise.tracking.runs import KILLED_CAUSE, Run, tracked_run
 from foldwise.tracking.store import start_store
 from foldwise.tracking.workspace import Workspace
 
-P = ParamSpec("P")
-R = TypeVar("R")
-
 LONGEST_PARAMETER = 500
 # What the running flow's `check` gave, so that the flow need not make it again.
 checked_input: ContextVar[Any] = ContextVar("checked_input", default=None)
 
 
-class ManagedFlow(Flow[P, R]):
+class ManagedFlow[**P, R](Flow[P, R]):
     """A flow whose call has a server and a workspace; see `managed_flow`."""
 
     check: Callable[P, object] | None = None
@@ -97,7 +94,7 @@ class InterruptibleRunner(ThreadPoolTaskRunner[Any]):
         super().cancel_all()
 
 
-def managed_flow(
+def managed_flow[**P, R](
     name: str, check: Callable[..., object] | None = None, **options: Any
 ) -> Callable[[Callable[P, R]], Flow[P, R]]:
     """Like `prefect.flow`, but a call has a server, and sends it no table or secret.

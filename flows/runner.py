@@ -86,5 +86,5 @@ def _pause(ids: list[UUID]) -> None:
         ):
             for deployment in ids:
                 client.pause_deployment(deployment)
-    except (httpx.HTTPError, ObjectNotFound):
+    except httpx.HTTPError, ObjectNotFound:
         progress.warning("warning: the server could not pause the schedule.")

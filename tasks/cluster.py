@@ -7,14 +7,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 
 from foldwise.core.credentials import redacted
 from foldwise.core.errors import InputError
 from foldwise.core.training import Training
-
-T = TypeVar("T")
 
 SECONDS_TO_CONNECT = 5
 SECONDS_WITHOUT_WORKERS = 30
@@ -22,7 +20,7 @@ SAME_INSTALLATION = "Install the same foldwise[dask] on the scheduler and on eve
 
 
 @contextmanager
-def dask_workers(address: str, training: Training) -> Iterator["DaskWorkers"]:
+def dask_workers(address: str, training: Training) -> Iterator[DaskWorkers]:
     """Workers that hold `training` while the block lasts."""
     try:
         from prefect_dask.task_runners import DaskTaskRunner
@@ -70,7 +68,7 @@ class DaskWorkers:
         self.slots = max(1, sum(client.nthreads().values()))
         threading.Thread(target=self._watch, daemon=True).start()
 
-    def submit(self, function: Callable[..., T], *arguments: Any) -> Future[T]:
+    def submit[T](self, function: Callable[..., T], *arguments: Any) -> Future[T]:
         """Run `function(training, *arguments)` on some worker."""
         from foldwise.steps.selection.dask_plugins import run_job
 
@@ -104,7 +102,7 @@ class DaskWorkers:
             try:
                 if self._client.nthreads():
                     last_seen = time.monotonic()
-            except (OSError, RuntimeError, AttributeError, CancelledError):
+            except OSError, RuntimeError, AttributeError, CancelledError:
                 self._fail_all(_lost("its scheduler has gone"))
             if time.monotonic() - last_seen > SECONDS_WITHOUT_WORKERS:
                 self._fail_all(_lost(f"it has had no worker for {SECONDS_WITHOUT_WORKERS} s"))

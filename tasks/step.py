@@ -4,18 +4,15 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from dataclasses import is_dataclass
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
 from prefect.transactions import CommitMode, transaction
 from prefect.utilities.annotations import opaque
 
-P = ParamSpec("P")
-R = TypeVar("R")
 
-
-class Step(Task[P, R]):
+class Step[**P, R](Task[P, R]):
     """Prefect looks for futures in every field of a dataclass: seconds, for a wide table."""
 
     if not TYPE_CHECKING:  # the inherited signatures stay in force
@@ -36,7 +33,7 @@ class Step(Task[P, R]):
         return transaction(commit_mode=CommitMode.EAGER) if self.persist_result else nullcontext()
 
 
-def changed_copy(original: R, changed: Any) -> R:
+def changed_copy[R](original: R, changed: Any) -> R:
     """A copy of a task or flow, of its own class, with the options of Prefect's `changed` one."""
     duplicate = copy(original)
     vars(duplicate).update(vars(changed))
@@ -51,7 +48,7 @@ def _all_sealed(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value if name == "wait_for" else _sealed(value) for name, value in values.items()}
 
 
-def step(name: str, **options: Any) -> Callable[[Callable[P, R]], Task[P, R]]:
+def step[**P, R](name: str, **options: Any) -> Callable[[Callable[P, R]], Task[P, R]]:
     """Like `prefect.task`, but inputs are not hashed or walked, and results are not stored."""
     defaults: dict[str, Any] = {"cache_policy": NO_CACHE, "persist_result": False}
     return lambda function: Step(function, name=name, **defaults | options)

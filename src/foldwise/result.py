@@ -105,7 +105,7 @@ class Scores:
     rule: float | None
 
     @classmethod
-    def of(cls, modelled: Modelled) -> "Scores":
+    def of(cls, modelled: Modelled) -> Scores:
         metric, evaluation = modelled.dataset.training.metric.name, modelled.evaluation
         winner, test = modelled.leaderboard.winner, evaluation.scores[metric]
         return cls(

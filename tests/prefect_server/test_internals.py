@@ -27,7 +27,7 @@ USED = {
 def test_prefect_still_has(name):
     try:
         resolve_name(name)
-    except (ImportError, AttributeError):
+    except ImportError, AttributeError:
         pytest.fail(f"Prefect no longer has {name}; mend internals.{USED[name].__name__}")
 
 

@@ -153,7 +153,7 @@ def test_any_spelling_is_read_rightly_on_every_path_or_on_none(tmp_path, seed):
     for path in paths(list(map(second, values[:count])), stored_specs(table), tmp_path):
         try:
             outcomes.append(path()["x"].tolist())
-        except (InputError, UnclearCells):
+        except InputError, UnclearCells:
             outcomes.append(REFUSED)
     assert outcomes in ([table.typed["x"].tolist()[:count]] * 3, [REFUSED] * 3)
     assert outcomes[0] or first is not second

@@ -44,7 +44,12 @@ def to_sql(url, **tables):
 
 def to_arff(path):
     kinds = ["numeric", "integer", "date 'yyyy-MM-dd'", "{'east side',north,south}"]
-    lines = ["% made up", "@RELATION t", *map("@attribute {} {}".format, TABLE, kinds), "@data"]
+    lines = [
+        "% made up",
+        "@RELATION t",
+        *map("@attribute {} {}".format, TABLE, kinds, strict=True),
+        "@data",
+    ]
     body = TABLE.to_csv(header=False, index=False, na_rep="?").replace("east side", " 'east side'")
     path.write_text("\n".join([*lines, "% values", body]))
 

@@ -85,7 +85,7 @@ def test_a_whole_weight_equals_the_row_written_that_often(view, task):
             "note": [f"w{a} w{b}" for a, b in random.integers(90, size=(150, 2))],
         }
     )
-    columns = list(map(ColumnSpec, table, ["number", "category", "text"]))
+    columns = list(map(ColumnSpec, table, ["number", "category", "text"], strict=True))
     y, weight = random.integers(3, size=150), random.integers(1, 4, size=150)
     units, again = pd.util.hash_array(np.arange(150)), np.repeat(np.arange(150), weight)
     weighted, repeated = Encoder(columns, view, task), Encoder(columns, view, task)
@@ -100,7 +100,9 @@ def test_a_whole_weight_equals_the_row_written_that_often(view, task):
 def test_a_duration_is_credited_to_both_of_its_dates():
     days = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(40) ** 2, "D")
     table = pd.DataFrame({"start": days[:20], "n": np.arange(20.0), "end": days[20:]})
-    encoder = Encoder(list(map(ColumnSpec, table, ["datetime", "number", "datetime"]))).fit(table)
+    encoder = Encoder(
+        list(map(ColumnSpec, table, ["datetime", "number", "datetime"], strict=True))
+    ).fit(table)
     duration = encoder.get_feature_names_out() == "end (days after start)"
     assert encoder.by_column(duration).tolist() == [0.5, 0, 0.5]
 
@@ -117,7 +119,9 @@ def test_a_few_rows_get_what_they_get_among_many(view):
         }
     )
     table.loc[3, "at"] = None
-    columns = list(map(ColumnSpec, table, ["number", "number", "category", "datetime"]))
+    columns = list(
+        map(ColumnSpec, table, ["number", "number", "category", "datetime"], strict=True)
+    )
     columns[2] = ColumnSpec("plan", "category", literal=["None"])
     encoder = Encoder(columns, view).fit(table[:100])
     few = [encoder.transform(table[start : start + 5]) for start in range(0, 200, 5)]
@@ -127,7 +131,7 @@ def test_a_few_rows_get_what_they_get_among_many(view):
 def test_named_columns_are_distinct_and_suit_lightgbm():
     table = pd.DataFrame({"a[1]": np.arange(40.0), "a_1_": np.arange(40.0) % 7})
     table["size"] = ['<5, "small"', "{big}: 9", "mid", "mid"] * 10
-    columns = list(map(ColumnSpec, table, ["number", "number", "category"]))
+    columns = list(map(ColumnSpec, table, ["number", "number", "category"], strict=True))
     frame = Encoder(columns, named=True).fit_transform(table)
     np.testing.assert_array_equal(frame, Encoder(columns).fit_transform(table))
     assert "size = mid" in frame and frame.columns.is_unique

@@ -21,7 +21,7 @@ TABLE = pd.DataFrame(
         "item": random.integers(12, size=ROWS).astype(str),
     }
 )
-COLUMNS = list(map(ColumnSpec, TABLE, ["number"] * 3 + ["category"] * 2))
+COLUMNS = list(map(ColumnSpec, TABLE, ["number"] * 3 + ["category"] * 2, strict=True))
 NOISE = random.normal(size=ROWS)
 BY_PAIR = random.normal(size=(12, 12))[TABLE["shop"].astype(int), TABLE["item"].astype(int)]
 BY_CODE = random.normal(size=40)[TABLE["code"].astype(int)]

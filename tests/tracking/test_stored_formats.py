@@ -8,6 +8,7 @@ The fixture of a released format is never written again.
 """
 
 import json
+import platform
 import shutil
 import tarfile
 from datetime import datetime
@@ -162,6 +163,23 @@ def test_a_pickle_loads_only_from_the_workspace_s_own_store(tmp_path):
     assert load_model(workspace, str(workspace.artifacts / "model"))[0].metric == 0.5
     with pytest.raises(InputError, match="is a pickle"):
         load_model(workspace, str(tmp_path / "received"))
+
+
+def test_code_of_another_python_is_refused_and_its_other_pickles_load(tmp_path):
+    workspace = Workspace(tmp_path)
+    model, _ = load_model(workspace, with_parts(tmp_path))
+
+    def stored_and_loaded(part, python):
+        folder, model.metric = workspace.artifacts / "model", part
+        save_model(model, folder / STORED)
+        card = mlflow.models.Model().add_flavor("python_function", python_version=python)
+        card.save(folder / "MLmodel")
+        return load_model(workspace, str(folder))[0].metric
+
+    assert stored_and_loaded(Fraction(1, 2), "3.11.7") == 0.5
+    assert stored_and_loaded(lambda: 3, platform.python_version())() == 3
+    with pytest.raises(InputError, match=r"only on Python 3\.11"):
+        stored_and_loaded(lambda: 3, "3.11.7")
 
 
 def test_an_estimator_gets_the_parameters_that_its_scikit_learn_lacked(tmp_path):

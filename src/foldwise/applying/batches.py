@@ -63,7 +63,7 @@ class Plan:
         return Explainer(self.model)
 
     @cached_property
-    def trained(self) -> "TrainedRows | None":
+    def trained(self) -> TrainedRows | None:
         """Loaded on first use, as most new rows come without a target."""
         from foldwise.applying.trained_rows import TrainedRows
 

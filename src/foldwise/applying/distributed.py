@@ -203,7 +203,7 @@ def _client(address: str) -> Iterator[Any]:
             yield client
     except KilledWorker:
         raise _lost("one part ended several workers in turn, most likely for memory") from None
-    except (CancelledError, OSError):
+    except CancelledError, OSError:
         raise _lost("its scheduler has gone") from None
     except ImportError as error:
         raise InputError(f"The Dask cluster lacks code: {error}.", SAME_INSTALLATION) from None

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 
@@ -13,7 +12,7 @@ from foldwise.reading import ReadOptions
 from foldwise.reading.outputs.output import Output
 from foldwise.reading.writing import table_writer
 
-Data: TypeAlias = Path | Url | pd.DataFrame
+type Data = Path | Url | pd.DataFrame
 
 
 @dataclass(frozen=True, kw_only=True)

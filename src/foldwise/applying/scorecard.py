@@ -84,7 +84,7 @@ class Scorecard:
         self,
         metric: str,
         holdout: Mapping[str, Mapping[str, Any]],
-        trained: "TrainedRows | None",
+        trained: TrainedRows | None,
         where: str = "",
     ) -> Scored:
         """The scores, without the rows that were `trained` on, against those of the `holdout`."""

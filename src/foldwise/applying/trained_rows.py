@@ -26,7 +26,7 @@ class TrainedRows:
     Such rows count as trained on where an id or the rest of the file speaks against chance.
     """
 
-    def __init__(self, exposure: "Exposure", refitted: bool) -> None:
+    def __init__(self, exposure: Exposure, refitted: bool) -> None:
         self._columns, self._features = exposure.columns, exposure.features
         self._unique = np.sort(exposure.features_trained)
         trained = np.concatenate([exposure.trained, *([exposure.held_out] * refitted)])

@@ -68,13 +68,13 @@ def _listing() -> Outcome:
     return Outcome({"chapters": chapters}, "\n".join([*table_lines(rows), "", usage]))
 
 
-def _summary(results: "list[ChapterResult]") -> Outcome:
+def _summary(results: list[ChapterResult]) -> Outcome:
     lines = [line for r in results for line in (f"{r.chapter}: {r.standing}", f"    {r.report}")]
     passed = all(check.passed for result in results for check in result.checks)
     return Outcome({"chapters": [r.to_dict() for r in results], "passed": passed}, "\n".join(lines))
 
 
-def _text(result: "ChapterResult") -> str:
+def _text(result: ChapterResult) -> str:
     judged = {
         check.name: [f"{check.expected:.10g}", "matches" if check.passed else "DIFFERS"]
         for check in result.checks

@@ -40,7 +40,7 @@ def execute(options: Namespace) -> Outcome:
     return Outcome(checked.to_dict(), _text(checked))
 
 
-def _checked(options: Namespace) -> "Checked":
+def _checked(options: Namespace) -> Checked:
     from foldwise.applying.checking import check_problem, check_table
     from foldwise.reading import ReadOptions
 
@@ -53,7 +53,7 @@ def _checked(options: Namespace) -> "Checked":
     return check_table(options.data, ReadOptions(**reading_values(options)), **given, **files)
 
 
-def _text(checked: "Checked") -> str:
+def _text(checked: Checked) -> str:
     from foldwise.core.wording import shortened
 
     target = checked.target

@@ -24,7 +24,7 @@ def execute(options: Namespace) -> Outcome:
     return Outcome(asdict(compared), "\n".join([*_table(compared), "", *_judgement(compared)]))
 
 
-def _table(compared: "RunComparison") -> list[str]:
+def _table(compared: RunComparison) -> list[str]:
     from foldwise.core.metrics import METRICS
     from foldwise.core.wording import UNDEFINED, number, shortened
 
@@ -40,7 +40,7 @@ def _table(compared: "RunComparison") -> list[str]:
     return [*table_lines(rows), *same]
 
 
-def _judgement(compared: "RunComparison") -> list[str]:
+def _judgement(compared: RunComparison) -> list[str]:
     from foldwise.core.wording import number
 
     if compared.gain is None:

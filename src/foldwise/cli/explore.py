@@ -45,7 +45,7 @@ def execute(options: Namespace) -> Outcome:
     return Outcome(result.to_dict(), _text(result))
 
 
-def _text(result: "ExploreResult") -> str:
+def _text(result: ExploreResult) -> str:
     from foldwise.core.wording import number, percent, shortened
 
     components = [["component", "ratio", "cumulative", "strongest loadings"]]

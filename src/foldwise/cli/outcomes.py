@@ -41,7 +41,7 @@ def execute(options: Namespace) -> Outcome:
     return Outcome(outcomes.to_dict() | {"run_id": run_id}, _text(outcomes, run_id), status)
 
 
-def _text(outcomes: "Outcomes", run_id: str) -> str:
+def _text(outcomes: Outcomes, run_id: str) -> str:
     from foldwise.core.metrics import METRICS
     from foldwise.core.wording import number
 

@@ -93,7 +93,7 @@ def execute(options: Namespace) -> Outcome:
     )
 
 
-def predicted_text(predicted: "Predicted", table: str | None = None, is_top: bool = False) -> str:
+def predicted_text(predicted: Predicted, table: str | None = None, is_top: bool = False) -> str:
     from foldwise.core.metrics import METRICS
     from foldwise.core.wording import number
 

@@ -109,7 +109,7 @@ def is_problem_file(data: Path | Url) -> bool:
     return isinstance(data, Path) and data.suffix.casefold() == ".toml"
 
 
-def problem_from(options: argparse.Namespace) -> "Problem":
+def problem_from(options: argparse.Namespace) -> Problem:
     from foldwise.steps.problem.problem import Problem
 
     given = problem_values(options) | reading_values(options)

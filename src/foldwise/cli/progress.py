@@ -100,7 +100,7 @@ class LiveBar(PlainLines):
         self._live.stop()
         super().close()
 
-    def _bar(self) -> "RenderableType":
+    def _bar(self) -> RenderableType:
         from rich.progress_bar import ProgressBar
         from rich.table import Table
 

@@ -56,11 +56,11 @@ def execute(options: Namespace) -> Outcome:
     return _outcome(done, True, text)
 
 
-def _outcome(pruning: "Pruning", removed: bool, text: str) -> Outcome:
+def _outcome(pruning: Pruning, removed: bool, text: str) -> Outcome:
     return Outcome(asdict(pruning) | {"bytes": pruning.bytes, "removed": removed}, text)
 
 
-def _listing(plan: "Pruning") -> str:
+def _listing(plan: Pruning) -> str:
     lines = [f"This would free {_size(plan.bytes)}:"]
     for model in plan.models:
         version = f"version {model.versions[0]}" if model.versions else "not registered"

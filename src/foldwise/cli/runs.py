@@ -39,7 +39,7 @@ def execute(options: Namespace) -> Outcome:
     return Outcome(data, "\n\n".join(parts) or nothing)
 
 
-def _table(name: str, runs: "list[ListedRun]") -> str:
+def _table(name: str, runs: list[ListedRun]) -> str:
     from foldwise.core.wording import shortened
 
     apart = {run.basis: run.differs_in for run in runs if run.differs_in}
@@ -60,7 +60,7 @@ def _table(name: str, runs: "list[ListedRun]") -> str:
     return "\n".join([name, *(f"  {line}" for line in [*table_lines(rows), *notes])])
 
 
-def _changes(run: "ListedRun") -> str:
+def _changes(run: ListedRun) -> str:
     from foldwise.core.wording import shortened
 
     def change(name: str, value: str | None) -> str:
@@ -75,7 +75,7 @@ def _joined(words: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
-def _cells(run: "ListedRun") -> list[str]:
+def _cells(run: ListedRun) -> list[str]:
     from foldwise.core.wording import number
 
     test, low, high = (run.scores[key] for key in ("test", "test_low", "test_high"))

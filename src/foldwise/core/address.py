@@ -48,7 +48,7 @@ class Url:
     def suffix(self) -> str:
         return PurePosixPath(self.name).suffix
 
-    def with_path(self, own: str, other: str) -> "Url":
+    def with_path(self, own: str, other: str) -> Url:
         """The URL of a neighbour, given this one's path and its path as a file system has them."""
         start = (
             self.secret.removesuffix(self._parts["query"]).rstrip("/").removesuffix(own.rstrip("/"))

@@ -41,7 +41,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.y)
 
-    def take(self, rows: Array) -> "Rows":
+    def take(self, rows: Array) -> Rows:
         scale = None if self.scale is None else self.scale[rows]
         return Rows(self.table.iloc[rows], self.y[rows], self.units[rows], self.weight[rows], scale)
 

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,11 +17,9 @@ from foldwise.course.data import content_hash
 from foldwise.course.lesson import Check, Lesson, Parameters, Published
 from foldwise.result import page_in_notebook
 
-S = TypeVar("S", bound=Parameters)
-
 
 @dataclass(frozen=True)
-class Chapter(Generic[S]):
+class Chapter[S: Parameters]:
     """`load` gives the chapter's own table for no path, and a learner's in the same columns.
 
     `published` judges the chapter's own data. `published_for` judges data that cannot be

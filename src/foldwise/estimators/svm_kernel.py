@@ -21,7 +21,7 @@ class SvmKernel:
         else:
             self._right, self.diagonal = gamma * X.T, self._finish(gamma * norms, 0)
 
-    def on(self, rows: Array) -> "SvmKernel":
+    def on(self, rows: Array) -> SvmKernel:
         """The same kernel against only these rows of X."""
         return SvmKernel(self.X[rows], *self._parameters)
 

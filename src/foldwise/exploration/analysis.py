@@ -81,7 +81,7 @@ class Explored:
             said += f" No clear gap parts these {given}; try --clusters {self.with_gaps[0]}."
         return said
 
-    def with_suite(self, suite: dict[str, Any], findings: list[Finding]) -> "Explored":
+    def with_suite(self, suite: dict[str, Any], findings: list[Finding]) -> Explored:
         model = replace(self.model, suite=suite)
         return replace(self, model=model, findings=[*self.findings, *findings])
 

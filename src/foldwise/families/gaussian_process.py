@@ -129,7 +129,9 @@ class MarginalLikelihood:
         kernel, of = self.kernel(), self.parameters
         warped = kernel.warped(progress)
         spaces = kernel.mixed(warped)
-        parts = list(map(_covariances_and_decay, spaces, self.smooth, kernel.variances))
+        parts = list(
+            map(_covariances_and_decay, spaces, self.smooth, kernel.variances, strict=True)
+        )
         whole = sum(covariances for covariances, _ in parts) + np.diag(
             np.full(len(targets), self.noise(), self.dtype)
         )

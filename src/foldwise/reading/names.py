@@ -9,7 +9,7 @@ from foldwise.runtime.cells import unused_name
 
 
 class UnknownColumn(InputError):
-    def beside(self, findings: list[Finding]) -> "UnknownColumn":
+    def beside(self, findings: list[Finding]) -> UnknownColumn:
         """The error, with the doubt about the file's encoding that may be its cause."""
         doubts = [each.message for each in findings if each.code == "guessed_encoding"]
         return UnknownColumn(self.problem, " ".join([self.hint, *doubts[:1]]))

@@ -60,7 +60,7 @@ class ReadOptions(CheckedOptions):
 
     def for_other_file(
         self, data: Location | None = None, table: str | None = None, query: str | None = None
-    ) -> "ReadOptions":
+    ) -> ReadOptions:
         """The options that tell how cells are written, without those that tell where they are.
 
         `data` is the other table. If it is a database and has no `table` or `query` of its own,

@@ -52,7 +52,7 @@ def _settings(url: Url) -> dict[str, Any]:
 
 
 @contextmanager
-def connected(database: Path | Url, read_only: bool) -> Iterator["Connection"]:
+def connected(database: Path | Url, read_only: bool) -> Iterator[Connection]:
     """A connection inside one transaction, which is rolled back unless the caller commits it."""
     import sqlalchemy  # slow to import, and seldom needed
 
@@ -64,7 +64,7 @@ def connected(database: Path | Url, read_only: bool) -> Iterator["Connection"]:
         )
     except (ImportError, sqlalchemy.exc.NoSuchModuleError) as error:
         raise _no_driver(database, error) from None
-    except (ValueError, sqlalchemy.exc.ArgumentError):
+    except ValueError, sqlalchemy.exc.ArgumentError:
         hint = "Write it as postgresql://user:password@host:5432/name."
         raise InputError(f"{database} is not the URL of a database.", hint) from None
     try:

@@ -58,7 +58,7 @@ class TypedTable:
         """How many of the columns of `as_written` came as CSV text, and can go out unchanged."""
         return len(self.raw.columns) if self.is_csv else 0
 
-    def keeping(self, names: Iterable[str]) -> "TypedTable":
+    def keeping(self, names: Iterable[str]) -> TypedTable:
         """The table with the identifiers among `names` typed as what they would otherwise be."""
         chosen = (self.columns[self.column(name)] for name in names)
         kept = {spec.name: spec.kept() for spec in chosen if spec.otherwise}
@@ -79,7 +79,7 @@ class TypedTable:
                 findings.append(replace(finding, severity="note") if name in kept else finding)
         return findings
 
-    def at(self, mask: Array) -> "TypedTable":
+    def at(self, mask: Array) -> TypedTable:
         """The rows that `mask` chooses."""
         return replace(self, raw=self.raw[mask], typed=self.typed[mask])
 

@@ -111,7 +111,7 @@ class Details:
     """Blocks that stay folded until they are asked for, or printed."""
 
     title: str
-    blocks: "Sequence[Block]"
+    blocks: Sequence[Block]
 
 
 Text = str | Heading | Note | Bullets | Code | Formula | Terms | Callout

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, time, timedelta
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-Column: TypeAlias = "pd.Series | pa.Array | list[Any]"
+type Column = pd.Series | pa.Array | list[Any]
 TEXT = pa.large_string()
 STR = pd.StringDtype("pyarrow", na_value=np.nan)
 NO_TEXT = pa.scalar(None, TEXT)

@@ -267,7 +267,7 @@ def unused_name(name: str, taken: Container[str]) -> str:
     return numbered
 
 
-def typed_cells(cells: "Column | Cells", spec: ColumnSpec) -> Any:
+def typed_cells(cells: Column | Cells, spec: ColumnSpec) -> Any:
     """One column's values: float64 with NaN, datetime64[us] with NaT, or pandas `str`.
 
     The cells are read just as `spec` says; `typed_rows` first checks that they can be.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from threading import Lock
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,6 @@ MOST_CACHED_BYTES = 200_000_000
 MOST_PAIRED_DATES = 4
 SECONDS_A_DAY = 86_400
 DAYS_A_CYCLE = {"month": 365, "day of month": 31, "weekday": 7, "hour": 1}
-T = TypeVar("T")
 
 
 class Cache:
@@ -35,7 +34,7 @@ class Cache:
     def __reduce__(self) -> tuple[Any, ...]:
         return Cache, ()
 
-    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def get[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         with self._locks.setdefault(key, Lock()):
             value: T | None = self._values.get(key)
             if value is None:
@@ -200,7 +199,7 @@ def _few_rows(typed: pd.DataFrame, columns: list[ColumnSpec]) -> dict[str, list[
     return dict(zip(typed.columns.tolist(), typed.to_numpy(object).T.tolist(), strict=True))
 
 
-def _factorised(cells: "pd.Series | list[Any]", blanks: list[str]) -> tuple[Any, list[str]]:
+def _factorised(cells: pd.Series | list[Any], blanks: list[str]) -> tuple[Any, list[str]]:
     """Each cell's position among the distinct values, of which the last is "", the blank."""
     if isinstance(cells, list):
         filled = (cell for cell in cells if isinstance(cell, str) and cell not in blanks)

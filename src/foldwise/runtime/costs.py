@@ -93,9 +93,9 @@ class Work:
     def seconds(self) -> float:
         return float(sum(SECONDS[name] * count for name, count in self.counts.items()))
 
-    def __add__(self, other: "Work") -> "Work":
+    def __add__(self, other: Work) -> Work:
         names = {**self.counts, **other.counts}
         return Work({name: self.counts.get(name, 0) + other.counts.get(name, 0) for name in names})
 
-    def __mul__(self, times: float) -> "Work":
+    def __mul__(self, times: float) -> Work:
         return Work({name: count * times for name, count in self.counts.items()})

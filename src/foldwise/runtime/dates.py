@@ -257,7 +257,7 @@ def _full_year(year: str) -> int:
 def _days(year: int, month: int, day: int) -> int | None:
     try:
         return date(year, month, day).toordinal() - EPOCH
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 

@@ -101,7 +101,7 @@ class SupervisedModel(Model):
         for kind in (np.int64, np.float64):
             try:
                 numbers = np.array(self.classes).astype(kind)
-            except (ValueError, OverflowError):
+            except ValueError, OverflowError:
                 continue
             if [str(number) for number in numbers] == self.classes and np.isfinite(numbers).all():
                 return numbers

@@ -33,7 +33,7 @@ class Moments:
     offsets: Floats
     is_unix: NDArray[np.bool_] | np.bool_ = np.False_
 
-    def filled_from(self, other: "Moments") -> "Moments":
+    def filled_from(self, other: Moments) -> Moments:
         blank = np.isnat(self.times)
         return Moments(
             np.where(blank, other.times, self.times),

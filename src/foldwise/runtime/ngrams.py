@@ -78,7 +78,7 @@ def ngrams_of(rows: Columnar, columns: list[int], longest: int = LONGEST_TEXT) -
 
 
 def _in_pairs(run: re.Match[str]) -> str:
-    return f" {' '.join(map(str.__add__, run[0], run[0][1:]))} "
+    return f" {' '.join(map(str.__add__, run[0], run[0][1:], strict=False))} "
 
 
 def _ngrams(rows: Columnar, columns: list[int], longest: int) -> Ngrams:

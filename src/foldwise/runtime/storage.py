@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -29,6 +30,10 @@ ALWAYS_THERE = {"foldwise", "sklearn"}
 
 class NewerFormat(ValueError):
     """The model was stored by a later release."""
+
+
+class OtherPython(ValueError):
+    """The model holds bytecode of another Python."""
 
 
 def save_model(model: Model, folder: Path) -> None:
@@ -75,7 +80,9 @@ def _fitted_parts(folder: Path, allow_pickle: bool) -> Any:
         raise UntrustedModel("It is a pickle, which can run any code as it loads.")
     # Read once, so that what is checked is what loads.
     stored = (folder / (PICKLE if is_pickle else SKOPS)).read_bytes()
-    if not is_pickle:
+    if is_pickle:
+        _require_own_bytecode(stored, folder)
+    else:
         with suppress(NotPlain):
             return load_plain_parts(stored)
     import skops.io
@@ -91,6 +98,16 @@ def _fitted_parts(folder: Path, allow_pickle: bool) -> Any:
     for estimator in _scikit_estimators(fitted, set()):
         _add_missing_parameters(estimator)
     return fitted
+
+
+def _require_own_bytecode(pickled: bytes, folder: Path) -> None:
+    """A class that is stored whole is bytecode, which would crash another Python."""
+    card = folder.resolve().parent.parent / "MLmodel"
+    if b"CodeType" not in pickled or not card.is_file():
+        return
+    maker = re.search(r"python_version: (\d+\.\d+)", card.read_text(encoding="utf-8"))
+    if maker and maker[1] != "{}.{}".format(*sys.version_info):
+        raise OtherPython(f"It holds code of your own, which runs only on Python {maker[1]}.")
 
 
 def _saved_with_skops(fitted: dict[str, Any], path: Path) -> bool:

@@ -58,7 +58,7 @@ def is_trusted(name: str) -> bool:
     module, _, attribute = name.rpartition(".")
     try:
         found = getattr(import_module(module), attribute)
-    except (ImportError, AttributeError):
+    except ImportError, AttributeError:
         return False
     # A module's attributes include all that it imports.
     return isinstance(found, type) and found.__module__.startswith(OWN_PACKAGES)

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import cache, partial, wraps
-from typing import Any, TypeVar
+from functools import cache, cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,24 +14,10 @@ from sklearn.utils.multiclass import type_of_target
 from foldwise.core.arrays import Array
 
 FLOATS = [np.float64, np.float32]
-T = TypeVar("T")
 
 
 class NotCovered(Exception):
     """A path cannot promise the plain fit's answer on these rows."""
-
-
-def _once(compute: Callable[["FoldData"], T]) -> Callable[["FoldData"], T]:
-    """Cache a property. Python 3.11's cached_property has one lock, which would queue threads."""
-
-    @wraps(compute)
-    def remembered(fold: "FoldData") -> T:
-        if compute not in fold._known:
-            fold._known[compute] = compute(fold)
-        value: T = fold._known[compute]
-        return value
-
-    return remembered
 
 
 @dataclass
@@ -46,20 +32,18 @@ class FoldData:
     y: Any
     queries: Sequence[Callable[[], Any]]
     fit_params: dict[str, Any] = field(default_factory=dict)
-    _known: dict[object, Any] = field(default_factory=dict, init=False)
     _query_matrices: dict[int, Array] = field(default_factory=dict, init=False)
 
-    def then(self, X: Any, transform: Callable[[Any], Any]) -> "FoldData":
+    def then(self, X: Any, transform: Callable[[Any], Any]) -> FoldData:
         """The fold behind a transformer that gave `X`."""
         queries = [cache(partial(_apply, transform, query)) for query in self.queries]
         return replace(self, X=X, queries=queries)
 
-    def copied(self) -> "FoldData":
+    def copied(self) -> FoldData:
         """A copy, for code that may write to its input, which other settings have yet to read."""
         return replace(self.then(_copy_of(self.X), _copy_of), y=_copy_of(self.y))
 
-    @property
-    @_once
+    @cached_property
     def matrix(self) -> Array:
         """X as dense, finite floats."""
         try:
@@ -67,8 +51,7 @@ class FoldData:
         except (TypeError, ValueError) as error:
             raise NotCovered("the rows are not dense, finite numbers") from error
 
-    @property
-    @_once
+    @cached_property
     def feature_names(self) -> Array | None:
         names = list(getattr(self.X, "columns", []))
         is_named = names and all(isinstance(name, str) for name in names)
@@ -88,8 +71,7 @@ class FoldData:
             self._query_matrices[query] = matrix
         return self._query_matrices[query]
 
-    @property
-    @_once
+    @cached_property
     def values(self) -> Array:
         """y as one column of finite numbers."""
         y = self._one_column()
@@ -97,8 +79,7 @@ class FoldData:
             raise NotCovered("the target is not finite numbers")
         return y.astype(float)
 
-    @property
-    @_once
+    @cached_property
     def labels(self) -> tuple[Array, Array]:
         """The sorted classes, and each row's position among them."""
         y = self._one_column()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from joblib import cpu_count, effective_n_jobs
 from scipy.sparse import issparse
@@ -17,10 +17,9 @@ from foldwise.search.split_job import SharedInputs, Split, SplitScores, run_spli
 from foldwise.search.threads import blas_limited, openmp_limited
 
 Job = tuple[int, Settings]
-T = TypeVar("T")
 
 
-def run_search(
+def run_search[T](
     inputs: SharedInputs,
     splits: list[Split],
     settings: Settings,
@@ -48,7 +47,7 @@ def run_search(
     return by_split, extra
 
 
-def _under(config: dict[str, Any], compute: Callable[[], T]) -> T:
+def _under[T](config: dict[str, Any], compute: Callable[[], T]) -> T:
     """Compute under scikit-learn's configuration, which a new thread does not inherit."""
     with config_context(**config):
         return compute()

@@ -49,7 +49,7 @@ class SharedInputs:
             return vars(self)
         return {**vars(self), "X": wrap_non_picklable_objects(self.X, keep_wrapper=False)}
 
-    def with_coded_columns(self, splits: list[Split]) -> "SharedInputs":
+    def with_coded_columns(self, splits: list[Split]) -> SharedInputs:
         """The same search, with a quicker stand-in for the pipeline's first step if it has one."""
         (name, first), *others = self.estimator.steps
         if not self.needs_fitted:

@@ -6,11 +6,10 @@ import re
 import time
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from foldwise.core.credentials import redacted
 
-T = TypeVar("T")
 Values = Mapping[str, Any] | None
 Histories = Mapping[str, Sequence[float | None]] | None
 
@@ -28,7 +27,7 @@ def legal_key(key: str) -> str:
     return "/".join(parts) or "_"
 
 
-def keyed(values: Mapping[str, T | None] | None) -> Iterator[tuple[str, T]]:
+def keyed[T](values: Mapping[str, T | None] | None) -> Iterator[tuple[str, T]]:
     """The values that are not None, under keys that are legal and still distinct."""
     taken = set()
     for key, value in (values or {}).items():

@@ -39,7 +39,7 @@ def abandoned_folders(store: Store) -> Iterator[Path]:
             try:
                 with FileLock(folder / "lock", blocking=False):
                     yield folder
-            except (Timeout, FileNotFoundError):
+            except Timeout, FileNotFoundError:
                 continue
             shutil.rmtree(folder, ignore_errors=True)
 

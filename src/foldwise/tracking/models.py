@@ -51,9 +51,9 @@ def current_champion(workspace: Workspace, name: str) -> Champion | None:
     return Champion(found.number, found.uri, found.run_id) if found else None
 
 
-def load_model(workspace: Workspace, reference: str) -> tuple["Model", str]:
+def load_model(workspace: Workspace, reference: str) -> tuple[Model, str]:
     """The champion of a name, or the model at an MLflow URI or in a folder; and its URI."""
-    from foldwise.runtime.storage import NewerFormat
+    from foldwise.runtime.storage import NewerFormat, OtherPython
     from foldwise.runtime.storage import load_model as load_stored
     from foldwise.runtime.trust import TRUST_VARIABLE, UntrustedModel
 
@@ -71,6 +71,11 @@ def load_model(workspace: Workspace, reference: str) -> tuple["Model", str]:
             raise InputError(
                 redacted(f"The model {reference} is not loaded. {error}"),
                 f"If it is your own, or you trust its maker, set {TRUST_VARIABLE}=1.",
+            ) from None
+        except OtherPython as error:
+            raise InputError(
+                redacted(f"The model {reference} is not loaded. {error}"),
+                "Train it again and promote the new version, or load it there with plain MLflow.",
             ) from None
         except NewerFormat as error:
             raise InputError(str(error), "Upgrade foldwise.") from None

@@ -51,7 +51,7 @@ def run_file(workspace: Workspace, run_id: str, file_name: str) -> bytes | None:
         return Path(store.client.download_artifacts(run_id, file_name, copy)).read_bytes()
 
 
-def exposure_of(workspace: Workspace, run_id: str) -> "Exposure | None":
+def exposure_of(workspace: Workspace, run_id: str) -> Exposure | None:
     from foldwise.tracking.promotion.exposure import Exposure
 
     stored = run_file(workspace, run_id, EXPOSURE_FILE)
@@ -74,7 +74,7 @@ class Provenance:
     scores: dict[str, dict[str, float | None]] = field(default_factory=dict)
     problem: dict[str, Any] = field(default_factory=dict)
 
-    def exposure(self) -> "Exposure | None":
+    def exposure(self) -> Exposure | None:
         """The hashes of the rows that the evaluated model met."""
         return exposure_of(self.workspace, self.run_id) if self.run_id else None
 
@@ -164,7 +164,7 @@ def _baseline(workspace: Workspace, name: str) -> Baseline | None:
         return Baseline(champion.version, split, columns, manifest["suite"], manifest["reference"])
     except StoreFault:
         raise
-    except (InputError, OSError, ValueError, KeyError, TypeError):
+    except InputError, OSError, ValueError, KeyError, TypeError:
         return None
 
 

@@ -18,7 +18,7 @@ COLUMN_TYPES = {"f": "double", "i": "long", "u": "long", "b": "boolean", "M": "d
 
 
 def save_pyfunc(
-    model: "Model", folder: Path, run_id: str | None = None, model_id: str | None = None
+    model: Model, folder: Path, run_id: str | None = None, model_id: str | None = None
 ) -> Path:
     """`folder` is empty or absent, and its parent exists."""
     import mlflow.pyfunc
@@ -55,7 +55,7 @@ def _gather_code(folder: Path) -> list[str]:
     return [str(shipped), str(loader)]
 
 
-def _signature(model: "Model") -> Any:
+def _signature(model: Model) -> Any:
     """The columns in and out. MLflow enforces the inputs before the model sees a cell, so their
     types are left to the model, and a column whose header was tidied may come under either name.
     """

@@ -97,9 +97,7 @@ class Run:
             yield path
             self.store.client.log_artifact(self.id, str(path), None if folder == "." else folder)
 
-    def log_dataset(
-        self, name: str, fingerprint: str, source: object, frame: "pd.DataFrame"
-    ) -> None:
+    def log_dataset(self, name: str, fingerprint: str, source: object, frame: pd.DataFrame) -> None:
         """Show the data in MLflow's Dataset column. MLflow's own digest would miss late rows."""
         from mlflow.entities import Dataset, DatasetInput, InputTag
 
@@ -121,7 +119,7 @@ class Run:
         with self.store.workspace.lock("datasets"):
             self.store.client.log_inputs(self.id, [DatasetInput(dataset, [context])])
 
-    def log_model(self, model: "Model", name: str = "model") -> LoggedModel:
+    def log_model(self, model: Model, name: str = "model") -> LoggedModel:
         from mlflow.entities import LoggedModelOutput
 
         client = self.store.client

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from foldwise.core.credentials import redacted
 from foldwise.core.errors import InputError
@@ -18,7 +18,6 @@ from foldwise.tracking.workspace import Workspace, causes
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-T = TypeVar("T")
 
 SECONDS_TO_ANSWER = 5
 SECONDS_BEFORE_RETRIES = (1, 4)
@@ -54,7 +53,7 @@ class StoreFault(InputError):
 @dataclass(frozen=True)
 class Store:
     workspace: Workspace
-    client: "MlflowClient"
+    client: MlflowClient
     uri: str
 
     @property
@@ -189,7 +188,7 @@ def _fault(uri: str, error: Exception) -> InputError | None:
     )
 
 
-def with_retries(workspace: Workspace, read: Callable[[], T]) -> T:
+def with_retries[T](workspace: Workspace, read: Callable[[], T]) -> T:
     """Read from the store, and try again after a fault that may pass."""
     for seconds in SECONDS_BEFORE_RETRIES:
         with suppress(StoreFault), explaining_faults(workspace):

@@ -37,7 +37,7 @@ SQLITE_FAULTS = {
 class Workspace:
     """Creating one touches nothing; `prepare` does."""
 
-    def __init__(self, path: "Workspace | Path | str | None" = None) -> None:
+    def __init__(self, path: Workspace | Path | str | None = None) -> None:
         path = path.root if isinstance(path, Workspace) else path
         self.root: Path = Path(path or ".").expanduser().resolve()
         self.home = self.root / "mlruns"
@@ -65,7 +65,7 @@ class Workspace:
     def check_format(self) -> None:
         try:
             version = int(json.loads(self._marker.read_bytes())["format"])
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(
@@ -85,7 +85,7 @@ class Workspace:
         with self.explaining_faults():
             try:
                 self.home.mkdir(parents=True, exist_ok=True)
-            except (FileExistsError, NotADirectoryError, FileNotFoundError):
+            except FileExistsError, NotADirectoryError, FileNotFoundError:
                 raise InputError(
                     f"The workspace {self.root} is not a folder in which mlruns/ can be made.",
                     "Choose a folder with --workspace.",
@@ -98,7 +98,7 @@ class Workspace:
                 with self.lock("layout"), replacing(self._marker) as draft:
                     draft.write_text(json.dumps({"format": FORMAT_VERSION}))
 
-    def lock(self, purpose: str) -> "BaseFileLock":
+    def lock(self, purpose: str) -> BaseFileLock:
         """A lock among processes, which the system frees when its holder dies."""
         from filelock import FileLock
 

@@ -50,7 +50,7 @@ class Answering:
                     raise Refusal(f"The column '{name}' holds a list or an object, not a value.")
         return body.cells
 
-    def _in_next_batch(self, typed: pd.DataFrame) -> "asyncio.Future[Records]":
+    def _in_next_batch(self, typed: pd.DataFrame) -> asyncio.Future[Records]:
         """No request waits for company: a batch is whatever arrived during the one before."""
         loop = asyncio.get_running_loop()
         if not self._waiting:
@@ -62,7 +62,7 @@ class Answering:
         waiting, self._waiting = self._waiting, []
         self._predict([each for each in waiting if not each[1].done()])
 
-    def _predict(self, batch: "list[tuple[pd.DataFrame, asyncio.Future[Records]]]") -> None:
+    def _predict(self, batch: list[tuple[pd.DataFrame, asyncio.Future[Records]]]) -> None:
         if not batch:
             return
         frames, model = [typed for typed, _ in batch], cast(SupervisedModel, self.loaded.model)

@@ -81,7 +81,7 @@ async def _outcome(request: Request, follower: Follower) -> tuple[int, dict[str,
         return refusal.status, {"error_code": "BAD_REQUEST", "message": refusal.message}
     except InputError as error:
         return 400, {"error_code": "BAD_REQUEST", "message": f"{error.problem} {error.hint}"}
-    except (UnicodeError, ClientDisconnect):
+    except UnicodeError, ClientDisconnect:
         return 400, {"error_code": "BAD_REQUEST", "message": "The body is not whole UTF-8 text."}
     except Exception as error:  # noqa: BLE001 - a fault of one request must not end the server
         # The error's own text may hold the request's cells.

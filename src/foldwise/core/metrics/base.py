@@ -65,7 +65,7 @@ class Metric(ABC):
         return self.objective.for_classes
 
     @property
-    def proper(self) -> "Metric":
+    def proper(self) -> Metric:
         """The metric to compare with a constant guess in: this one, unless a guess can game it."""
         return self
 

@@ -22,7 +22,7 @@ class Counts:
     tn: Array
 
     @classmethod
-    def of_rows(cls, flagged: Array, true: Array) -> "Counts":
+    def of_rows(cls, flagged: Array, true: Array) -> Counts:
         cells = (flagged & true, flagged & ~true, ~flagged & true, ~flagged & ~true)
         return cls(*(cell.astype(float) for cell in cells))
 

@@ -74,7 +74,7 @@ def _mark(name: str) -> str:
     return f"foldwise_output_{sha256(name.encode()).hexdigest()[:12]}"
 
 
-def _exists_as_ours(connection: "Connection", table: str) -> bool:
+def _exists_as_ours(connection: Connection, table: str) -> bool:
     from sqlalchemy import inspect
 
     inspector, (schema, name) = inspect(connection), split_table_name(connection, table)

@@ -37,7 +37,9 @@ class _RowGroups(Output):
             columns[unused_name(str(name) or f"Unnamed: {place}", columns)] = _arrow_column(cells)
         table = pa.table(columns)
         kinds = self.writer.schema.types if self.writer else table.schema.types
-        schema = pa.schema(zip(columns, map(_wider, kinds, table.schema.types), strict=True))
+        schema = pa.schema(
+            zip(columns, map(_wider, kinds, table.schema.types, strict=True), strict=True)
+        )
         if self.writer is None or schema != self.writer.schema:
             self._start(schema)
         self._write(table)
@@ -60,7 +62,7 @@ class _RowGroups(Output):
         assert self.writer is not None
         schema = self.writer.schema
         self.writer.write_table(
-            pa.table(list(map(_cast, table.columns, schema.types)), schema=schema)
+            pa.table(list(map(_cast, table.columns, schema.types, strict=True)), schema=schema)
         )
 
 
@@ -70,7 +72,7 @@ def _arrow_column(cells: pd.Series) -> pa.Array:
         return pa.array(cells.array)
     try:
         return pa.array(cells, from_pandas=True)
-    except (pa.ArrowException, OverflowError):
+    except pa.ArrowException, OverflowError:
         return column_text(cells)
 
 

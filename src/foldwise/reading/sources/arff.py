@@ -65,7 +65,7 @@ class Arff(TextSource):
                 f"are {len(self.header)} attributes.",
                 "Correct that row.",
             )
-        return list(map(_typed, usual.cells.columns, self.kinds))
+        return list(map(_typed, usual.cells.columns, self.kinds, strict=True))
 
 
 def _header(lines: Iterator[str]) -> Iterator[str]:

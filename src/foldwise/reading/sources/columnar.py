@@ -36,7 +36,7 @@ class _ArrowFile(FileSource):
             for batch in self.record_batches():
                 size = sum(map(_unpacked_size, batch.columns), size if self.request.whole else 0)
                 limits.check_bytes(size)
-                columns = list(map(_as_type, batch.columns, kinds))
+                columns = list(map(_as_type, batch.columns, kinds, strict=True))
                 yield arrow_frame(columns, pd.RangeIndex(number, number + len(batch)))
                 number += len(batch)
         except (pa.ArrowException, OSError) as error:
@@ -67,7 +67,7 @@ class Parquet(_ArrowFile):
             if file.metadata.num_rows:
                 yield from file.iter_batches(batch_rows(len(self.schema)), use_threads=False)
 
-    def _open(self, as_dictionaries: list[str]) -> "pa.parquet.ParquetFile":
+    def _open(self, as_dictionaries: list[str]) -> pa.parquet.ParquetFile:
         import pyarrow.parquet  # slow to import, and seldom needed
 
         # In nanoseconds, Spark's INT96 times would overflow past the year 2262.

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class Database(Source):
     """The rows come through a cursor on the server, in the connection's read-only transaction."""
 
-    def __init__(self, connection: "Connection", request: Request) -> None:
+    def __init__(self, connection: Connection, request: Request) -> None:
         super().__init__("The database", "database", request)
         query = request.options.query
         if query is None:
@@ -41,7 +41,7 @@ class Database(Source):
             yield frame_of_values([[] for _ in self.header], range(0))
 
 
-def split_table_name(connection: "Connection", given: str) -> tuple[str | None, str]:
+def split_table_name(connection: Connection, given: str) -> tuple[str | None, str]:
     """The schema and the table. In `sales.orders`, sales is a schema if there is such a one."""
     from sqlalchemy import inspect
 
@@ -50,7 +50,7 @@ def split_table_name(connection: "Connection", given: str) -> tuple[str | None, 
     return (schema, name) if is_schema else (None, given)
 
 
-def _table(connection: "Connection", given: str | None) -> tuple[str, str]:
+def _table(connection: Connection, given: str | None) -> tuple[str, str]:
     """The table that the user means, and its name as quoted for SQL."""
     from sqlalchemy import MetaData, Table, inspect
 

@@ -63,7 +63,7 @@ class Source(ABC):
         """`read`, refused if the table changes meanwhile: that would also explain any error."""
         try:
             yield from self.read()
-        except (InputError, OSError):
+        except InputError, OSError:
             self._require_unchanged()
             raise
         self._require_unchanged()
@@ -139,5 +139,5 @@ def _column(values: list[Any]) -> pd.Series:
         return pd.Series(values, dtype=object)
     try:
         return pd.Series(pd.arrays.ArrowExtensionArray(pa.array(values)))
-    except (pa.ArrowException, OverflowError, TypeError):
+    except pa.ArrowException, OverflowError, TypeError:
         return pd.Series(values, dtype=object)

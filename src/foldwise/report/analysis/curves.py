@@ -20,7 +20,7 @@ class Ranking:
     hits: Array
 
     @classmethod
-    def of(cls, is_true: Array, score: Array) -> "Ranking":
+    def of(cls, is_true: Array, score: Array) -> Ranking:
         scores, hits, misses = ranked_counts(is_true, score, np.ones(len(score)))
         return cls(scores, (hits + misses).cumsum(), hits.cumsum())
 
@@ -32,7 +32,7 @@ class Ranking:
         """Rows with equal scores share their hits, so their order in the file does not count."""
         return float(np.interp(rows, np.r_[0, self.rows], np.r_[0, self.hits]))
 
-    def thinned(self) -> "Ranking":
+    def thinned(self) -> Ranking:
         """Few enough steps to draw, spread evenly over both the hits and the rows."""
         marks = np.linspace(0, 1, MOST_STEPS)
         kept = np.union1d(*(np.searchsorted(c, marks * c[-1]) for c in (self.rows, self.hits)))

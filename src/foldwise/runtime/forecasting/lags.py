@@ -75,7 +75,7 @@ class Lags:
         calendar = self.frequency.calendar(panel.first + ahead)
         return features | {CALENDAR + n: part[place.ravel()] * 1.0 for n, part in calendar.items()}
 
-    def _of_target(self, view: "_View", values: Floats) -> dict[str, Floats]:
+    def _of_target(self, view: _View, values: Floats) -> dict[str, Floats]:
         season = self.season
         window = view.past(values, _window(season))
         last = window[:, -1:]
@@ -111,7 +111,7 @@ class Lags:
         features[ZEROS] = _mean(np.where(np.isnan(recent), np.nan, recent == 0))
         return {BASE: base, SPREAD: spread, STEP: view.steps} | features
 
-    def _year_ago(self, view: "_View", values: Floats) -> dict[str, Floats]:
+    def _year_ago(self, view: _View, values: Floats) -> dict[str, Floats]:
         """What followed the same origin a year ago, moved to this year's level."""
         season = self.season if self.season < self.year else 1
         then = view.at(values, view.steps - self.year)
@@ -123,7 +123,7 @@ class Lags:
             amounts[f"a year ago (level of {span})"] = then * growth.clip(0.25, 4)
         return amounts | {"around a year ago": around * growth.clip(0.25, 4)}
 
-    def _of_others(self, view: "_View", columns: dict[str, Floats]) -> dict[str, Floats]:
+    def _of_others(self, view: _View, columns: dict[str, Floats]) -> dict[str, Floats]:
         features = {}
         for name, values in columns.items():
             usual = _mean(view.past(values, max(self.season, 8)))

@@ -47,7 +47,7 @@ class Panel:
     def origin(self) -> int:
         return self.first + int(self.values.shape[1]) - 1
 
-    def part(self, keys: list[Key], first: int, origin: int, horizon: int) -> "Panel":
+    def part(self, keys: list[Key], first: int, origin: int, horizon: int) -> Panel:
         """These series from step `first` to `origin`, and their columns a horizon further."""
         places = {key: place for place, key in enumerate(self.keys)}
         rows = np.array([places.get(key, -1) for key in keys], dtype=int)

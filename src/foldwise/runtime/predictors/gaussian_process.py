@@ -36,7 +36,11 @@ class WarpedKernel:
         return [np.add.reduceat(progress * slopes, starts, axis=1) for slopes in self.slopes]
 
     def mixed(self, warped: list[Matrix]) -> list[Matrix]:
-        return warped if self.mixing is None else list(map(np.matmul, warped, self.mixing))
+        return (
+            warped
+            if self.mixing is None
+            else list(map(np.matmul, warped, self.mixing, strict=True))
+        )
 
     def spaces(self, X: Matrix) -> list[Matrix]:
         return self.mixed(self.warped(self.progress(X.astype(float))))

@@ -100,7 +100,7 @@ class _Predictor:
         if len(coefficients) == 1:
             return np.asarray(kernel @ coefficients.T)
         ends = np.searchsorted(self._codes, np.arange(len(coefficients) + 2))
-        owns = map(slice, ends[:-1], ends[1:])
+        owns = map(slice, ends[:-1], ends[1:], strict=True)
         by_class = np.array([coefficients[:, own] @ kernel[:, own].T for own in owns])
         first, second = np.triu_indices(len(by_class), 1)
         return np.asarray((by_class[first, second - 1] + by_class[second, first]).T)

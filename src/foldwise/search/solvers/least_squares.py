@@ -27,7 +27,7 @@ class Centred:
     y_mean: float
 
     @classmethod
-    def of(cls, X: Array, y: Array, fit_intercept: bool) -> "Centred":
+    def of(cls, X: Array, y: Array, fit_intercept: bool) -> Centred:
         if not fit_intercept:
             return cls(X, np.zeros(X.shape[1]), y, 0.0)
         return cls(X, X.mean(axis=0, dtype=float), y - y.mean(), float(y.mean()))

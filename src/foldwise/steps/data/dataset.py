@@ -40,9 +40,9 @@ class Dataset:
     checked: TypedTable | None
     rule: Expression | None
     history: History | None = None
-    before_lags: "Dataset | None" = None
+    before_lags: Dataset | None = None
 
     @property
-    def as_read(self) -> "Dataset":
+    def as_read(self) -> Dataset:
         """The dataset whose rows are the table's own, which validation reads."""
         return self.before_lags or self

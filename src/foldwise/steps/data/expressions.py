@@ -54,7 +54,7 @@ class Expression:
         self,
         text: str,
         table: TypedTable,
-        derived: Mapping[str, "Expression"] | None = None,
+        derived: Mapping[str, Expression] | None = None,
         as_in_model: bool = False,
     ) -> None:
         self.text = text
@@ -67,7 +67,7 @@ class Expression:
             if not self.columns:
                 raise _fault(text, "it uses no column")
             self.values(parser.table.typed.iloc[:1])
-        except (SyntaxError, RecursionError, MemoryError, OverflowError):
+        except SyntaxError, RecursionError, MemoryError, OverflowError:
             raise _fault(text, "it is not in the rule syntax (equality is ==)") from None
 
     def values(self, typed: pd.DataFrame) -> Array:

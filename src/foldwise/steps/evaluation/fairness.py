@@ -36,7 +36,7 @@ class Groups:
     levels: pd.Index | None = None
 
     @classmethod
-    def of(cls, training: Training, column: str) -> "Groups":
+    def of(cls, training: Training, column: str) -> Groups:
         cells, kind = training.rows.table[column].dropna(), training.columns[column].type
         counts, rest = cells.value_counts(), ["(other)", "(blank)"]
         if cells.dtype.kind in "fM" and len(counts) > MOST_UNBANDED:

@@ -33,7 +33,7 @@ class Resampler:
         self.seed = seed
 
     @classmethod
-    def of(cls, splitter: Splitter, rows: Rows, seed: int) -> "Resampler":
+    def of(cls, splitter: Splitter, rows: Rows, seed: int) -> Resampler:
         return cls(splitter.blocks(rows), seed, splitter.ordered)
 
     @cached_property

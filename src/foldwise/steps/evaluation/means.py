@@ -23,9 +23,7 @@ class Mean:
     is_share: bool
 
     @classmethod
-    def of(
-        cls, values: Array, weight: Array, blocks: Array, usual_variance: float | None
-    ) -> "Mean":
+    def of(cls, values: Array, weight: Array, blocks: Array, usual_variance: float | None) -> Mean:
         """`usual_variance` is one row's, in general; None says that the values are 0 or 1."""
         shares, block = weight / weight.sum(), np.unique(blocks, return_inverse=True)[1]
         value, rows = float(np.average(values, weights=weight)), float(1 / (shares @ shares))

@@ -20,20 +20,20 @@ class Predicted:
     resampler: Resampler
 
     @classmethod
-    def held_out(cls, model: SupervisedModel, training: Training, rows: Rows) -> "Predicted":
+    def held_out(cls, model: SupervisedModel, training: Training, rows: Rows) -> Predicted:
         return cls.of(model, training, rows, model.estimates(rows.table))
 
     @classmethod
     def out_of_fold(
         cls, model: SupervisedModel, training: Training, leaderboard: Leaderboard
-    ) -> "Predicted":
+    ) -> Predicted:
         estimates = model.decision.calibrated(leaderboard.predictions)
         return cls.of(model, training, training.rows.take(leaderboard.scored_rows), estimates)
 
     @classmethod
     def of(
         cls, model: SupervisedModel, training: Training, rows: Rows, estimates: Array
-    ) -> "Predicted":
+    ) -> Predicted:
         resampler = Resampler.of(training.splitter, rows, training.options.seed)
         return cls(rows, answers_of(model, rows, estimates), resampler)
 

@@ -6,15 +6,13 @@ would be lost with the workers that hold it, and sent again whenever Dask drops 
 
 import pickle
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from distributed import SchedulerPlugin, WorkerPlugin, get_worker
 from threadpoolctl import threadpool_limits
 
 from foldwise.core.software import software_versions
 from foldwise.core.training import Training
-
-T = TypeVar("T")
 
 
 class OtherSoftware(RuntimeError):
@@ -55,7 +53,7 @@ class Removal(SchedulerPlugin):
                 scheduler.loop.add_callback(scheduler.unregister_worker_plugin, None, self.name)
 
 
-def run_job(delivery_name: str, function: Callable[..., T], *arguments: Any) -> T:
+def run_job[T](delivery_name: str, function: Callable[..., T], *arguments: Any) -> T:
     delivery: Any = get_worker().plugins[delivery_name]
     if delivery.differences:
         raise OtherSoftware("; ".join(delivery.differences))

@@ -45,9 +45,9 @@ class Entry:
 class Tuned:
     """A candidate with the position of its chosen setting, and its scaling."""
 
-    candidate: "Candidate"
+    candidate: Candidate
     setting: int
-    scaling: "Scaling"
+    scaling: Scaling
 
 
 @dataclass(frozen=True)

@@ -21,10 +21,10 @@ class Scorer:
     positions: Array
 
     @classmethod
-    def of(cls, training: Training, rows: Array) -> "Scorer":
+    def of(cls, training: Training, rows: Array) -> Scorer:
         return cls(training, training.rows.y[rows], training.rows.weight[rows], rows)
 
-    def take(self, rows: Array | slice) -> "Scorer":
+    def take(self, rows: Array | slice) -> Scorer:
         return Scorer(self.training, self.y[rows], self.weight[rows], self.positions[rows])
 
     def reduce(self, predictions: Array) -> Array:

@@ -82,7 +82,7 @@ class Exposure:
             facts["columns"] = [ColumnSpec.from_dict(spec) for spec in facts["columns"]]
             return cls(**facts, **{name: stored[name] for name in HASHES})
 
-    def meet(self, dataset: Dataset) -> "Novelty":
+    def meet(self, dataset: Dataset) -> Novelty:
         """Find which of today's rows are new to the model. Today's data has all of `columns`."""
         rows, holdout = (
             typed_as(self.columns, s, dataset) for s in (dataset.training.rows, dataset.holdout)

@@ -26,7 +26,7 @@ class Condition:
     of a kind that honest measurements often give.
     """
 
-    cases: "Cases"
+    cases: Cases
     code: str
     columns: list[str]
     text: str

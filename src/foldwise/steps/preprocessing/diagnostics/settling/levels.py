@@ -27,7 +27,7 @@ class Levels:
     count: int
 
     @classmethod
-    def of(cls, cases: Cases, name: str) -> "Levels":
+    def of(cls, cases: Cases, name: str) -> Levels:
         codes, values = pd.factorize(cases.values(name))
         is_measured = cases.sample.is_ordered(name) and len(values) > FEW_NUMBERS
         part = PART_OF_A_NUMBER if is_measured else PART_OF_A_LEVEL
