@@ -60,7 +60,7 @@ FAMILIES = {
     ),
     "logistic": (
         LogisticRegression(max_iter=1000),
-        {"C": np.logspace(-3, 2, 20)},
+        {"alpha": np.logspace(3, -2, 20)},
         "neg_log_loss",
         ["telco_churn.csv", "segment.arff"],
         ["credit_g.csv", "vehicle.csv"],
@@ -179,12 +179,12 @@ def matrix(rows, columns, for_classes):
 
 def on_matrix(options):
     header("Rival", "Matrix", "Workers", "Rival, s", "PathSearchCV, s", "Speed-up")
-    alphas, Cs = FAMILIES["lasso"][1]["alpha"], FAMILIES["logistic"][1]["C"]
+    alphas = FAMILIES["lasso"][1]["alpha"]
     rivals = {
         "ridge": RidgeCV(FAMILIES["ridge"][1]["alpha"], cv=5),
         "lasso": LassoCV(alphas=alphas, cv=5, max_iter=5000),
         "logistic": LogisticRegressionCV(
-            Cs=Cs,
+            alphas=FAMILIES["logistic"][1]["alpha"],
             cv=5,
             l1_ratios=(0,),
             scoring="neg_log_loss",

@@ -7,7 +7,11 @@ from nbclient import NotebookClient
 from processes import assert_all_end
 from support import ROOT
 
-SERVERS = "import psutil; print(*[child.pid for child in psutil.Process().children()])"
+SERVERS = """
+import psutil
+children = psutil.Process().children()
+print(*[each.pid for each in children if "resource_tracker" not in str(each.cmdline())])
+"""
 
 
 def test_the_example_runs_quietly_on_one_server(tmp_path, bare_environment):

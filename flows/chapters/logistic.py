@@ -33,7 +33,7 @@ PASSES_DRAWN = 30
 
 
 class Settings(Parameters):
-    strength: float = Field(1.0, ge=0, description="the penalty λ, which is scikit-learn's 1/C")
+    strength: float = Field(1.0, ge=0, description="the penalty λ, which is scikit-learn's alpha")
     threshold: float = Field(0.5, gt=0, lt=1, description="least probability to predict survival")
     learning_rate: float = Field(0.5, gt=0, description="step of gradient descent and of SGD")
     batch_size: int = Field(16, ge=1, description="rows in each step of SGD")

@@ -23,7 +23,7 @@ def problem(seed, classes=2):
 def test_every_solver_agrees_with_scikit_learn(solver, seed, classes):
     X, y = problem(seed, classes)
     ours = Logistic(strength=2, solver=solver).fit(X, y)
-    theirs = OneVsRestClassifier(LogisticRegression(C=0.5, solver="newton-cholesky", tol=1e-10))
+    theirs = OneVsRestClassifier(LogisticRegression(alpha=2, solver="newton-cholesky", tol=1e-10))
     expected = theirs.fit(X, y).predict_proba(X)
     np.testing.assert_allclose(
         ours.predict_proba(X), expected, atol=1e-2 if solver == "sgd" else 2e-5

@@ -35,7 +35,7 @@ def test_the_generalised_linear_model_agrees_with_scikit_learn(kind):
     if kind == "squares":
         reference = Ridge(alpha=PENALTIES[at])
     elif kind == "logistic":
-        y, classes, reference = (y > 1) * 1, 2, LogisticRegression(C=1 / PENALTIES[at], tol=1e-9)
+        y, classes, reference = (y > 1) * 1, 2, LogisticRegression(alpha=PENALTIES[at], tol=1e-9)
     else:
         reference = TweedieRegressor(power=kind, alpha=PENALTIES[at] / weight.sum(), tol=1e-9)
     shape = Shape(300, 4, classes, 1, 0, SquaredError())

@@ -21,7 +21,7 @@ from foldwise.flows import modelling_flow
 table = pd.read_csv(sys.argv[1]).assign(colour=lambda rows: "private-" + rows["colour"])
 problems = [Problem(data=table, target="y", models="logistic", workspace=w) for w in "ab"]
 results = [modelling_flow(problem).to_dict() for problem in problems]
-assert not psutil.Process().children()
+assert all("resource_tracker" in str(each.cmdline()) for each in psutil.Process().children())
 assert not {"PREFECT_API_URL", "PREFECT_HOME", "MLFLOW_TRACKING_URI"} & set(os.environ)
 print(json.dumps(results))
 """

@@ -45,7 +45,9 @@ def test_a_point_lies_where_the_labels_of_the_axes_say(log):
 
 @pytest.mark.parametrize("unit", ["m", "h", "D", "W", "M", "Y"])
 def test_a_date_lies_where_its_label_says(unit):
-    days = (np.datetime64("2020-03-05", unit) + np.arange(40)).astype("M8[us]")
+    days = (np.datetime64("2020-03-05", unit) + np.arange(40).astype(f"m8[{unit}]")).astype(
+        "M8[us]"
+    )
     ends = (days[0], days[-1])
     svg = drawn(Chart("", "", "", [Line(days, np.ones(40))], x_range=ends), columns=1)
     ticks = [text for text in svg.iter("text") if text.get("y") == "100%" and text.text]

@@ -23,7 +23,7 @@ from foldwise.search import walk_path
         (Ridge(), "alpha", "predict"),
         (KernelRidge(kernel="rbf"), "alpha", "predict"),
         (Lasso(0.1, tol=1e-12), "max_iter", "predict"),
-        (LogisticRegression(tol=1e-9), "C", "predict_log_proba"),
+        (LogisticRegression(tol=1e-9), "alpha", "predict_log_proba"),
         (KNeighborsClassifier(), "n_neighbors", "predict_proba"),
         (SVC(), "C", "decision_function"),
         (ExtraTreesClassifier(random_state=0), "n_estimators", "predict_proba"),
@@ -70,7 +70,7 @@ def test_a_query_that_the_estimator_would_refuse_is_an_error(table):
 def test_threads_get_the_same_bits_and_leave_the_rows_alone(table):
     X, y = table(classes=3, rows=400)
     X.flags.writeable = False
-    settings = [{"C": C, "l1_ratio": ratio} for C in (0.1, 1, 10) for ratio in (0, 1)]
+    settings = [{"alpha": alpha, "l1_ratio": ratio} for alpha in (10, 1, 0.1) for ratio in (0, 1)]
 
     def solve(_):
         model = LogisticRegression(solver="saga")

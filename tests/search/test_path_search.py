@@ -45,7 +45,7 @@ def mixed(task, model, encoder=None):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
-    ("model", "grid"), [(Ridge(), ALPHAS), (LogisticRegression(), {"C": [0.1, 1]})]
+    ("model", "grid"), [(Ridge(), ALPHAS), (LogisticRegression(), {"alpha": [10, 1]})]
 )
 def test_estimator_checks(model, grid):
     checks = check_estimator(PathSearchCV(model, grid, cv=2, error_score="raise"), on_fail=None)
@@ -137,7 +137,7 @@ def test_made_scorers_and_callables(both):
         "mcc": "matthews_corrcoef",
         "own": None,
     }
-    grid = {"model__C": [0.1, 1]}
+    grid = {"model__alpha": [10, 1]}
     both(pipeline, grid, X, y, scoring=scoring, refit="f2", route="logistic", within=1e-5)
 
 
@@ -185,7 +185,6 @@ def test_steps_that_are_swapped_skipped_or_write_to_their_input(both, table):
 
 
 def test_training_scores_use_transform_and_not_fit_transform(both):
-    pytest.importorskip("sklearn", "1.9", reason="TargetEncoder takes a splitter from 1.9")
     encoder = TargetEncoder(cv=KFold(3, shuffle=True, random_state=0))
     pipeline, X, y = mixed("regression", Ridge(), encoder)
     both(pipeline, {"model__alpha": [1, 9]}, X, y, return_train_score=True)

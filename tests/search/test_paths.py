@@ -81,32 +81,51 @@ def test_the_refitted_lasso_is_the_plain_one_at_the_default_tolerance(both, tabl
 @pytest.mark.parametrize("shape", SHAPES[:3])
 def test_logistic_l2(both, table, either_solver, shape, classes):
     model = LogisticRegression(tol=1e-9, solver="newton-cg")
-    grid = [{"C": [10, 0.01, 1]}, {"fit_intercept": [False]}]
+    grid = [{"alpha": [0.1, 100, 1]}, {"fit_intercept": [False]}]
     X, y = table(shape, classes)
     both(model, grid, X, y, route="logistic", within=1e-5, scoring="neg_log_loss", refit=False)
+
+
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")
+def test_logistic_takes_its_penalty_as_c_too_but_not_as_both(both, table):
+    model, (X, y) = LogisticRegression(tol=1e-9), table(classes=2)
+    both(model, {"C": [10, 0.01]}, X, y, route="logistic", within=1e-5, scoring="neg_log_loss")
+    result = walk_path(model, [{"C": 2, "alpha": 3}, {"alpha": 3}], X, y, [X], "predict")
+    assert "not both" in str(result.errors[0])
+    assert result.fitted(1).solver_ == model.fit(X, y).solver_
 
 
 def test_logistic_on_badly_scaled_columns(both, table):
     X, y = table(classes=2)
     X = X * [0.01, 1, 1000, 100, 1, 1] + [0, 50, 0, 0, 0, 0]
     model = LogisticRegression(tol=1e-9, solver="newton-cholesky")
-    both(model, {"C": [0.01, 1, 100]}, X, y, route="logistic", within=1e-5, scoring="neg_log_loss")
+    both(
+        model,
+        {"alpha": [100, 1, 0.01]},
+        X,
+        y,
+        route="logistic",
+        within=1e-5,
+        scoring="neg_log_loss",
+    )
 
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_logistic_reaches_the_optimum_on_columns_that_defeat_the_plain_fit(table, classes):
     X, y = table("badly scaled", classes)
-    result = walk_path(LogisticRegression(tol=1e-8), [{"C": 100}], X, y, [X], "predict_proba")
+    result = walk_path(LogisticRegression(tol=1e-8), [{"alpha": 0.01}], X, y, [X], "predict_proba")
     weights = result.fitted(0).coef_
     residuals = (result.predictions[0][0] - np.eye(classes)[y])[:, -len(weights) :]
     gradient = (residuals.T @ (X - X.mean(axis=0)) + weights / 100) / len(y)
     np.testing.assert_allclose(gradient, 0, atol=2e-8)
 
 
-@pytest.mark.parametrize(("solver", "classes"), [("saga", 2), ("saga", 3), ("liblinear", 2)])
+@pytest.mark.parametrize(
+    ("solver", "classes"), [("saga", 2), ("saga", 3), ("auto", 3), ("liblinear", 2)]
+)
 def test_logistic_l1(both, table, either_solver, solver, classes):
     model = LogisticRegression(tol=1e-8, max_iter=20_000, solver=solver, random_state=0)
-    grid = {"C": [0.2, 1], "l1_ratio": [1, 0.5 if solver == "saga" else 0]}
+    grid = {"alpha": [5, 1], "l1_ratio": [1, 0 if solver == "liblinear" else 0.5]}
     X, y = table("ordinary", classes)
     both(model, grid, X + 0.5, y, route="logistic", within=1e-5, scoring="neg_log_loss")
 
@@ -116,7 +135,7 @@ def test_logistic_l1_meets_the_conditions_for_an_optimum(table, either_solver, s
     X, y = table(SHAPES[seed % 3], classes=2 + seed % 4, seed=seed)
     model = LogisticRegression(l1_ratio=1, solver="saga", tol=1e-7)
     Cs = [0.001, 0.3, 10]
-    result = walk_path(model, [{"C": C} for C in Cs], X, y, [X], "predict_proba")
+    result = walk_path(model, [{"alpha": 1 / C} for C in Cs], X, y, [X], "predict_proba")
     assert set(result.routes) == {"logistic"}
     for position, C in enumerate(Cs):
         weights = result.fitted(position).coef_
@@ -254,7 +273,7 @@ def test_one_fit_serves_every_tree_count(both, table, model, route):
 @pytest.mark.parametrize(
     ("model", "grid"),
     [
-        (LogisticRegression(tol=1e-9), {"C": [0.1, 1]}),
+        (LogisticRegression(tol=1e-9), {"alpha": [10, 1]}),
         (KNeighborsClassifier(), {"n_neighbors": [1, 5]}),
         (SVC(), {"C": [0.1, 1]}),
     ],
@@ -280,9 +299,9 @@ class Shifted(Ridge):
         (Ridge(positive=True), {"alpha": [1, 2]}),
         (Ridge(solver="lsqr", tol=0.1), {"alpha": [1, 2]}),
         (Lasso(max_iter=1), {"alpha": [0.01, 0.1]}),
-        (LogisticRegression(class_weight={0: 5}), {"C": [1, 2]}),
-        (LogisticRegression(max_iter=2), {"C": [1, 2]}),
-        (LogisticRegression(), {"C": [np.inf]}),
+        (LogisticRegression(class_weight={0: 5}), {"alpha": [1, 2]}),
+        (LogisticRegression(max_iter=2), {"alpha": [1, 2]}),
+        (LogisticRegression(), {"alpha": [0]}),
         (SVC(max_iter=5), {"C": [1, 2]}),
         (KNeighborsClassifier(weights=np.exp), {"n_neighbors": [1, 3]}),
     ],

@@ -183,11 +183,11 @@ def test_code_of_another_python_is_refused_and_its_other_pickles_load(tmp_path):
 
 
 def test_an_estimator_gets_the_parameters_that_its_scikit_learn_lacked(tmp_path):
-    """As under scikit-learn 1.7, which reads `multi_class` of a model that 1.9 fitted."""
-    pipeline = make_pipeline(LogisticRegression(C=3))
+    """As scikit-learn 1.10 reads `alpha` of a model that 1.9 fitted."""
+    pipeline = make_pipeline(LogisticRegression(alpha=3))
     del pipeline[0].fit_intercept
     loaded = load_model(Workspace(tmp_path), with_parts(tmp_path, metric=pipeline))[0].metric
-    assert (loaded[0].fit_intercept, loaded[0].C) == (True, 3)
+    assert (loaded[0].fit_intercept, loaded[0].alpha) == (True, 3)
 
 
 def sales(days=120):

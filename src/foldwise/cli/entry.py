@@ -8,11 +8,14 @@ import os
 import re
 import signal
 import sys
+import threading
 import warnings
 from contextlib import redirect_stdout, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
+
+from tqdm import tqdm
 
 from foldwise import __version__
 from foldwise.cli.outcome import Outcome
@@ -95,6 +98,8 @@ def main() -> NoReturn:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     warnings.simplefilter("ignore")
+    # The libraries' bars would make a semaphore, which the quick exit below would leak, loudly.
+    tqdm.set_lock(threading.RLock())
     with showing_progress(PlainFormatter()):
         outcome = outcome_of(arguments)
     with suppress(BrokenPipeError):  # the reader, such as `head`, has had enough

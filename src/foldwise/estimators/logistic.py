@@ -58,7 +58,7 @@ def logistic_cost(
 class Logistic(ClassifierMixin, BaseEstimator):
     """P(y = 1 | x) = σ(θ₀ + θ·x), minimising `logistic_cost`; one-vs-all for more classes.
 
-    `strength` is λ, which is scikit-learn's 1/C. `solver` is `"lbfgs"`, `"bfgs"`,
+    `strength` is λ, which is scikit-learn's `alpha`. `solver` is `"lbfgs"`, `"bfgs"`,
     `"conjugate_gradient"`, `"gradient_descent"` or `"sgd"`. A fit sets `coef_` (k, n) and
     `intercept_` (k,), with k = 1 for two classes, and `cost_history_`: J at the start and after
     each iteration, which for SGD is a pass over the rows.

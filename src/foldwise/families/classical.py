@@ -64,9 +64,9 @@ def _penalised(
     grid = {f"before__{key}": values for key, values in more.items()}
     if shape.classes:
         model = Pipeline([("before", before), ("model", LogisticRegression(max_iter=300))])
-        grid["model__C"] = steps(0.003, 30, 7)
+        grid["model__alpha"] = steps(1 / 0.003, 1 / 30, 7)
         work = _logistic_work(width, shape) * (0.7 * times * effort)
-        learner = kind(model, grid, work, "predict_proba", path="C")
+        learner = kind(model, grid, work, "predict_proba", path="alpha")
     else:
         model = Pipeline([("before", before), ("model", Ridge())])
         grid["model__alpha"] = steps(0.01, 3000, 12)
@@ -95,15 +95,17 @@ def lasso(shape: Shape) -> Grid:
 def logistic(shape: Shape) -> Learner:
     if shape.monotone:
         return GeneralisedLinear(shape)
-    model, grid = LogisticRegression(max_iter=300), {"C": steps(1e-3, 300, 12)}
-    return LinearGrid(model, grid, _logistic_work(shape.width, shape), "predict_proba", path="C")
+    model, grid = LogisticRegression(max_iter=300), {"alpha": steps(1000, 1 / 300, 12)}
+    return LinearGrid(
+        model, grid, _logistic_work(shape.width, shape), "predict_proba", path="alpha"
+    )
 
 
 def logistic_l1(shape: Shape) -> Grid:
-    model = LogisticRegression(l1_ratio=1, solver="saga", max_iter=300, random_state=shape.seed)
-    grid = {"C": steps(3 / shape.counted_rows, 3, 9)}
+    model = LogisticRegression(l1_ratio=1, max_iter=300, random_state=shape.seed)
+    grid = {"alpha": steps(shape.counted_rows / 3, 1 / 3, 9)}
     return LinearGrid(
-        model, grid, _logistic_work(shape.width, shape) * 2, "predict_proba", path="C"
+        model, grid, _logistic_work(shape.width, shape) * 2, "predict_proba", path="alpha"
     )
 
 

@@ -15,7 +15,7 @@ def _blank(cells: Any) -> Any:
 
 
 def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    return lambda left, right: compare(left, right) & ~_blank(left) & ~_blank(right)
+    return lambda left, right: compare(left, right) & ~np.logical_or(_blank(left), _blank(right))
 
 
 OPERATIONS: dict[str, Callable[..., Any]] = {

@@ -119,7 +119,7 @@ def read_stamps(numbers: Floats) -> Times:
     month, day, hour, minute, second = (full // 10**power % 100 for power in (8, 6, 4, 2, 0))
     month, day = month + (digits == 4), day + (digits <= 6)
     months = ((full // 10**10 - 1970) * 12 + month - 1).astype("datetime64[M]")
-    days = months.astype("datetime64[D]") + (day - 1)
+    days = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
     valid = (digits % 2 == 0) & (month >= 1) & (month <= 12) & (days.astype(months.dtype) == months)
     valid &= (hour < 24) & (minute < 60) & (second < 60)
     within = (((hour * 60 + minute) * 60 + second) * SECOND).astype("timedelta64[us]")

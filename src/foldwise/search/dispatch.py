@@ -53,7 +53,7 @@ def solve(
 
 def can_take_apart(estimator: Estimator, settings: Settings, fit_params: dict[str, Any]) -> bool:
     """Whether this is a pipeline that does nothing but run its steps in turn."""
-    if type(estimator) is not Pipeline or estimator.transform_input is not None:
+    if type(estimator) is not Pipeline or estimator.transform_input not in (None, ("X_val",)):
         return False
     if fit_params and get_config()["enable_metadata_routing"]:
         return False
@@ -216,4 +216,4 @@ def _last_step(
 
 def _assembled(pipeline: Pipeline, done: Steps, last: Callable[[], Estimator]) -> Pipeline:
     steps = [*done, (pipeline.steps[-1][0], last())]
-    return Pipeline(steps, memory=pipeline.memory, verbose=pipeline.verbose)
+    return Pipeline(**pipeline.get_params(deep=False) | {"steps": steps})

@@ -32,8 +32,7 @@ class Scorer:
     def takes_sample_weight(self, estimator: Estimator) -> bool:
         if self.reads_only_predictions:
             made: Any = self.call
-            # Before scikit-learn 1.9, nothing public says whether the metric takes weights.
-            return bool(made._accept_sample_weight())
+            return "sample_weight" in made.get_metadata_routing().score.requests
         function = estimator.score if self.asked is None else self.call
         return "sample_weight" in signature(function).parameters
 

@@ -29,7 +29,7 @@ class Fitted:
         columns = [training.columns[name] for name in training.features]
         encoder = Encoder(columns, "linear", target.task).fit(rows.table, rows.y)
         penalty, classes = (1e4 if weak else 1), len(target.classes)
-        estimator = LogisticRegression(C=1 / penalty) if classes else Ridge(penalty)
+        estimator = LogisticRegression(alpha=penalty) if classes else Ridge(penalty)
         estimator.fit(encoder.transform(rows.table), rows.y)
         reading = Reading("predict_proba", classes, np.arange(classes))
         member = Member(

@@ -44,9 +44,12 @@ class Frequency:
             return np.asarray(places.round(9))
         if self.unit == "seconds":
             return np.asarray(places.round().astype(np.int64).astype("M8[s]").astype("M8[us]"))
-        months = places.astype(np.int64).astype("M8[M]")
-        days = np.minimum(months.astype("M8[D]") + self.day - 1, (months + 1).astype("M8[D]") - 1)
-        return np.asarray(days.astype("M8[us]"))
+        first, following = (
+            (places.astype(np.int64) + ahead).astype("M8[M]").astype("M8[D]").astype(np.int64)
+            for ahead in (0, 1)
+        )
+        days = np.minimum(first + self.day, following) - 1
+        return np.asarray(days.astype("M8[D]").astype("M8[us]"))
 
     def written(self, steps: NDArray[Any]) -> NDArray[Any]:
         """The steps' times in ISO form, as dates where they all fall at midnight."""

@@ -10,9 +10,13 @@ from foldwise.search import checks
 from foldwise.search.fold import FoldData, NotCovered
 from foldwise.search.linear import as_if_fitted
 from foldwise.search.path import Path, Solution
-from foldwise.search.settings import Estimator, Settings, grouped, ordered
+from foldwise.search.settings import Estimator, Setting, Settings, grouped
 from foldwise.search.solvers.descent import descend_path
 from foldwise.search.solvers.logistic_loss import LogLoss, Penalty, probabilities
+
+# The default of C, which scikit-learn 1.10 replaced with alpha = 1 / C.
+UNSET = "deprecated"
+ELASTIC_SOLVERS = ("auto", "newton-cd", "newton-cd-gram", "saga")
 
 
 def solve(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solution]:
@@ -31,13 +35,16 @@ def solve(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solu
         logs = np.log(loss.shares)
         start[:, -1] = logs[1] - logs[0] if len(classes) == 2 else logs - logs.mean()
     for l1_ratio, group in grouped(settings, lambda setting: setting["l1_ratio"]):
-        if not (l1_ratio == 0 or model.solver == "saga" or (l1_ratio == 1 and is_liblinear)):
+        if not (
+            l1_ratio == 0 or model.solver in ELASTIC_SOLVERS or (l1_ratio == 1 and is_liblinear)
+        ):
             continue  # The solver refuses this penalty, and the plain fit says so.
-        Cs = ordered(group, "C")
-        strengths = [is_penalised / (C * loss.rows) for _, C in Cs]
+        alphas = {at: alpha for at, setting in group.items() if (alpha := _alpha(setting))}
+        positions = sorted(alphas, key=alphas.__getitem__, reverse=True)
+        strengths = [is_penalised * (alphas[at] / loss.rows) for at in positions]
         penalties = [Penalty(l1_ratio * each, (1 - l1_ratio) * each) for each in strengths]
         found = descend_path(loss, start, penalties, model.tol, max(model.max_iter, 1000))
-        for (position, _), (weights, steps) in zip(Cs, found, strict=True):
+        for position, (weights, steps) in zip(positions, found, strict=True):
             if weights is None:
                 continue
             coefficients, intercepts = (
@@ -51,9 +58,23 @@ def solve(model: Estimator, settings: Settings, fold: FoldData) -> Iterator[Solu
                 coef_=coefficients,
                 intercept_=intercepts,
                 n_iter_=np.array([steps], dtype=np.int32),
+                solver_=_solver(model.solver, l1_ratio, fold.matrix),
             )
             respond = partial(_respond, fold, coefficients, intercepts)
             yield Solution(position, model, respond, fitted, classes)
+
+
+def _alpha(setting: Setting) -> float | None:
+    """None where both names are set, which the plain fit refuses."""
+    if setting["C"] == UNSET:
+        return float(setting["alpha"])
+    return 1 / float(setting["C"]) if setting["alpha"] == 1 else None
+
+
+def _solver(asked: str, l1_ratio: float, X: Array) -> str:
+    if asked != "auto":
+        return asked
+    return "lbfgs" if l1_ratio == 0 else "newton-cd-gram" if len(X) >= X.shape[1] else "newton-cd"
 
 
 def _respond(
@@ -74,10 +95,14 @@ PATH = Path(
     "logistic",
     ("sklearn.LogisticRegression",),
     solve,
-    along={"C": checks.positive, "l1_ratio": checks.between(0, 1)},
+    along={
+        "alpha": checks.positive,
+        "C": checks.either(checks.one_of(UNSET), checks.positive),
+        "l1_ratio": checks.between(0, 1),
+    },
     accepts={
         "solver": checks.one_of(
-            "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"
+            "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", *ELASTIC_SOLVERS
         ),
         "fit_intercept": checks.boolean,
         "warm_start": checks.boolean,

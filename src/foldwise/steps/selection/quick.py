@@ -45,7 +45,7 @@ def quick_predictions(
 
 def _linear(shape: Shape) -> Learner:
     if shape.classes:
-        return Grid(LogisticRegression(C=0.5, tol=2e-3), {}, ONE_FIT, "predict_proba")
+        return Grid(LogisticRegression(alpha=2.0, tol=2e-3), {}, ONE_FIT, "predict_proba")
     return Grid(Ridge(alpha=3.0), {}, ONE_FIT)
 
 

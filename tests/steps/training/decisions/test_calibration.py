@@ -28,7 +28,7 @@ def test_two_classes_get_the_fit_of_a_logistic_regression_on_their_log_odds():
     odds = 2 * (scores[:, 1] - scores[:, 0]) + 1
     given = np.column_stack([expit(-odds), expit(odds)])
     found = chosen(given, y)
-    expected = LogisticRegression(C=np.inf).fit(odds[:, None], y).predict_proba(odds[:, None])
+    expected = LogisticRegression(alpha=0).fit(odds[:, None], y).predict_proba(odds[:, None])
     calibrated = Decision(found.slope, found.offsets).calibrated(given)
     np.testing.assert_allclose(calibrated, expected, atol=0.005)
     assert found.loss_after < found.loss_before
@@ -51,7 +51,7 @@ def test_weights_are_followed_as_a_logistic_regression_follows_them():
     given, weight = softmax(scores, axis=1), 1.0 + 3 * y
     found = choose_calibration(given, y, weight, np.arange(5000), ordered=False)
     odds = np.diff(scores)
-    expected = LogisticRegression(C=np.inf).fit(odds, y, weight).predict_proba(odds)
+    expected = LogisticRegression(alpha=0).fit(odds, y, weight).predict_proba(odds)
     calibrated = Decision(found.slope, found.offsets).calibrated(given)
     np.testing.assert_allclose(calibrated, expected, atol=0.005)
 
