@@ -20,6 +20,7 @@ from tqdm import tqdm
 from foldwise import __version__
 from foldwise.cli.outcome import Outcome
 from foldwise.cli.progress import showing_progress
+from foldwise.cli.stopping import repeat_stops
 from foldwise.core.errors import InputError
 
 COMMANDS = {
@@ -40,6 +41,8 @@ COMMANDS = {
 }
 # A cell or a name must not be able to steer the terminal.
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# These take their time to stop, to finish what they have begun.
+SERVERS = ("schedule", "serve", "ui")
 
 
 class Parser(argparse.ArgumentParser):
@@ -97,6 +100,8 @@ def main() -> NoReturn:
     arguments = sys.argv[1:] or ["--help"]
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if arguments[0] not in SERVERS:
+        repeat_stops()
     warnings.simplefilter("ignore")
     # The libraries' bars would make a semaphore, which the quick exit below would leak, loudly.
     tqdm.set_lock(threading.RLock())
