@@ -33,6 +33,8 @@ PEERS = {
     "flaml": ["flaml[automl]==2.8.*"],
     "pycaret": ["pycaret==3.3.2", "mlflow<2.17", "setuptools<80"],
 }
+# PyCaret runs on no later Python.
+PEERS_PYTHON = "python3.11"
 GIVE_UP_SECONDS = 240
 
 
@@ -52,7 +54,7 @@ def write_split(entry, folder):
 def peer_python(peer, folder):
     environment = folder / peer
     if not environment.exists():
-        subprocess.run([sys.executable, "-m", "venv", environment], check=True)
+        subprocess.run([PEERS_PYTHON, "-m", "venv", environment], check=True)
         subprocess.run([environment / "bin/pip", "install", "-q", *PEERS[peer]], check=True)
     return environment / "bin/python"
 

@@ -40,7 +40,7 @@ def negative_markers(columns: dict[str, Array]) -> dict[str, list[float]]:
             continue
         lowest, numbers = float(below.min()), columns[name]
         if lowest in known:
-            is_marker = _gap(lowest, numbers) > 1 or (below == lowest).all()
+            is_marker = _gap(lowest, numbers) > 1 or bool((below == lowest).all())
         else:
             is_marker = _is_unmistakable(lowest) and _recurs(lowest, numbers)
             is_marker = is_marker and _gap(lowest, numbers) > FAR

@@ -146,7 +146,7 @@ def find(known: NDArray[Any], keys: NDArray[Any]) -> NDArray[Any]:
     if not len(known):
         return np.full(keys.shape, -1)
     nearest = known.searchsorted(keys)
-    return np.where(known.take(nearest, mode="clip") == keys, nearest, -1)
+    return np.asarray(np.where(known.take(nearest, mode="clip") == keys, nearest, -1))
 
 
 def level_keys(hashes: NDArray[np.uint64], column: Any) -> NDArray[np.uint64]:

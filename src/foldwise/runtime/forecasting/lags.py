@@ -166,7 +166,7 @@ class _View:
         places = self.origins + offsets
         last = values.shape[1] - 1 if is_known_ahead else self.origins
         found = values[self.series, places.clip(0, values.shape[1] - 1)]
-        return np.where((places >= 0) & (places <= last), found, np.nan)
+        return np.asarray(np.where((places >= 0) & (places <= last), found, np.nan))
 
     def back(self, values: Floats, lag: int) -> Floats:
         return self.at(values, -lag)

@@ -34,7 +34,7 @@ class Seasonality:
 
     def restored(self, values: Floats, steps: NDArray[Any]) -> Floats:
         indices = np.take_along_axis(self.indices, (steps - 1) % self.indices.shape[1], axis=1)
-        return np.where(self.is_ratio[:, None], values * indices, values + indices)
+        return np.asarray(np.where(self.is_ratio[:, None], values * indices, values + indices))
 
 
 def seasonality(windows: Floats, season: int, discount: float) -> Seasonality:

@@ -22,7 +22,7 @@ class Inputs:
         matrix: Matrix = table[self.names].to_numpy(dtype=float)
         if self.scales is None:
             return matrix.astype(np.float32)
-        return np.nan_to_num(matrix / self.scales).clip(-LARGEST_INPUT, LARGEST_INPUT)
+        return np.asarray(np.nan_to_num(matrix / self.scales).clip(-LARGEST_INPUT, LARGEST_INPUT))
 
 
 @dataclass

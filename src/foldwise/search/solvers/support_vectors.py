@@ -113,5 +113,5 @@ class SvmFitter:
                     fitted.fit(matrix, self._y)
                 coefficients = np.zeros((self._class_count - 1, len(self._y)))
                 coefficients[:, fitted.support_] = fitted.dual_coef_
-                is_held_back = np.abs(coefficients).max() >= C * weights.min() * (1 - 1e-9)
+                is_held_back = bool(np.abs(coefficients).max() >= C * weights.min() * (1 - 1e-9))
             yield Machine(coefficients, fitted.intercept_)

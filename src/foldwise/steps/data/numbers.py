@@ -15,7 +15,7 @@ def as_numbers(cells: pd.Series) -> Array:
     if cells.dtype.kind == "f":
         return np.asarray(cells)
     codes = pd.factorize(cells, sort=True)[0]
-    return np.where(codes < 0, np.nan, codes)
+    return np.asarray(np.where(codes < 0, np.nan, codes))
 
 
 def some_columns(table: pd.DataFrame, names: list[str], most: int = MOST_COLUMNS) -> list[str]:

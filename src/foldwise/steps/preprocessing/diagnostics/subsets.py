@@ -37,7 +37,9 @@ def _unit_length(values: Array) -> Array:
 
 
 def _gains(along_target: Array, left: Array) -> Array:
-    return np.where(left > COLLINEAR, along_target**2 / np.maximum(left, COLLINEAR), -np.inf)
+    return np.asarray(
+        np.where(left > COLLINEAR, along_target**2 / np.maximum(left, COLLINEAR), -np.inf)
+    )
 
 
 def _pairs(columns: Array, target: Array) -> dict[tuple[int, ...], float]:

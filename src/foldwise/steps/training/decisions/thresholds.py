@@ -141,7 +141,7 @@ def _lower_bound(share: Array, trials: Array) -> Array:
     """The one-sided Clopper-Pearson bound."""
     successes = share * trials
     bound = betaincinv(np.maximum(successes, 1e-9), trials - successes + 1, 1 - CONFIDENCE)
-    return np.where(successes > 0, bound, 0.0)
+    return np.asarray(np.where(successes > 0, bound, 0.0))
 
 
 def _around_the_safest(margin: Array) -> Array:
