@@ -102,7 +102,7 @@ def exercise(lesson: Lesson, passengers: pd.DataFrame, settings: Settings) -> No
     lesson.record(
         "survival_age10_value1", child, "chance of survival for a girl of 10 in first class"
     )
-    jitter = np.random.default_rng(settings.seed).uniform(-0.2, 0.2, X.shape) * [0, 1]
+    jitter = np.random.default_rng(settings.seed).uniform(-0.2, 0.2, X.shape) * np.array([0, 1])
     plane = Plane(X + jitter, survived, OUTCOMES, ("AgeFill", "Pclass_Gender"))
     lesson.section(
         "Two features, one of them made",

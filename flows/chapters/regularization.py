@@ -135,7 +135,7 @@ def linear_boundary(lesson: Lesson, exams: Plane, settings: Settings) -> None:
         reached = np.flatnonzero(costs <= optimum + SAME_COST)
         iterations = {"iterations": int(reached[0])} if len(reached) else {}
         if iterations:
-            lesson.record(f"{solver}_iterations", reached[0], f"iterations of {name}")
+            lesson.record(f"{solver}_iterations", int(reached[0]), f"iterations of {name}")
         lesson.variant(name, {"solver": solver}, costs, final_cost=costs[-1], **iterations)
         rows.append([name, iterations.get("iterations"), costs[-1]])
         gaps = np.maximum(costs[1:] - optimum, SAME_COST / 10)

@@ -92,6 +92,7 @@ def _flattened(tree: Any, weighted: bool = False) -> Forest:
 
 def _joined(trees: list[Forest]) -> Forest:
     roots = np.cumsum([0, *(len(tree.rows) for tree in trees[:-1])], dtype=np.int32)
+    masses = [tree.mass for tree in trees if tree.mass is not None]
     return Forest(
         roots=roots,
         feature=np.concatenate([tree.feature for tree in trees]),
@@ -99,7 +100,7 @@ def _joined(trees: list[Forest]) -> Forest:
         right=np.concatenate([tree.right + root for tree, root in zip(trees, roots, strict=True)]),
         rows=np.concatenate([tree.rows for tree in trees]),
         sums=vstack([tree.sums for tree in trees], format="csr"),
-        mass=None if trees[0].mass is None else np.concatenate([tree.mass for tree in trees]),
+        mass=np.concatenate(masses) if masses else None,
     )
 
 

@@ -130,7 +130,7 @@ class Blend:
         if self.exposure is None:
             return self._in_pieces(typed)
         exposure = typed[self.exposure].to_numpy(dtype=float)
-        return self._in_pieces(typed) * np.where(exposure >= 0, exposure, np.nan)
+        return np.asarray(self._in_pieces(typed) * np.where(exposure >= 0, exposure, np.nan))
 
     def _in_pieces(self, typed: pd.DataFrame) -> NDArray[np.float64]:
         first = self.members[0]

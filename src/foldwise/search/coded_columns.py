@@ -83,7 +83,7 @@ class _Categories:
         counts = np.bincount(X[:, self.column].astype(int), minlength=self.count)
         if self.fills_with_mode:
             sources[-1] = counts[:-1].argmax()
-            counts = np.bincount(sources, counts, self.count)
+            counts = np.bincount(sources, counts, self.count).astype(int)
         seen = np.flatnonzero(counts)
         is_rare = counts[seen] < (encoder.min_frequency or 0)
         if (most := encoder.max_categories) and most <= np.count_nonzero(~is_rare):

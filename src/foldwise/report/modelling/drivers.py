@@ -125,7 +125,7 @@ def _coefficients(linear: Coefficients, model: SupervisedModel) -> list[Block]:
     rows = [[linear.terms[j], *linear.values[j, : len(outputs)]] for j in used[:MOST_TABLE_ROWS]]
     if model.task == "binary":
         header.append("Odds are multiplied by")
-        rows = [[term, value, np.exp(min(value, 700))] for term, value in rows]
+        rows = [[term, value, np.exp(min(float(value), 700))] for term, value in rows]
     intercept = ["(intercept)", *linear.intercept[: len(outputs)], ""][: len(header)]
     notes = ["The strongest terms come first. A blank number counts as its column's median."]
     if any(term not in names and term.rpartition(" (")[0] in names for term in linear.terms):

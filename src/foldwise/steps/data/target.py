@@ -80,7 +80,7 @@ def target_values(table: TypedTable, target: Target) -> Array:
         # A third word beside yes and no is a label that the model does not know.
         words = typed_cells(table.raw[target.name], replace(spec, type="category"))
         is_blank = pd.isna(words)
-    return np.where(is_blank, np.nan, positions)
+    return np.asarray(np.where(is_blank, np.nan, positions))
 
 
 def _typed_labels(labels: list[str], spec: ColumnSpec) -> list[object]:

@@ -179,7 +179,9 @@ def _as_learned(y: Array, coding: TargetCoding, candidate: Candidate) -> Array:
         return np.where(np.isin(y, coding.present), np.searchsorted(coding.present, y), -1)
     if candidate.learner.power is not None:
         return np.asarray(y / np.exp(coding.centre))
-    return ((y if coding.log_range is None else np.log(y)) - coding.centre) / coding.spread
+    return np.asarray(
+        ((y if coding.log_range is None else np.log(y)) - coding.centre) / coding.spread
+    )
 
 
 def is_rescaled(training: Training, candidate: Candidate) -> bool:

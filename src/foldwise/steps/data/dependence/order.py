@@ -102,5 +102,5 @@ def _neighbours_are_alike(sampler: Sampler, rows: Array) -> bool:
 def one_way_share(values: Array) -> float:
     """Of the steps from row to row that change the value, the share that go the commoner way."""
     steps = np.diff(values)
-    rises, falls = (steps > 0).sum(), (steps < 0).sum()
-    return float(max(rises, falls) / max(rises + falls, 1))
+    rises, falls = int((steps > 0).sum()), int((steps < 0).sum())
+    return max(rises, falls) / max(rises + falls, 1)

@@ -65,7 +65,7 @@ def _as_numbers(values: pd.Series) -> Array:
     if values.dtype.kind == "f":
         return np.asarray(values, dtype=float)
     codes = pd.factorize(values)[0]
-    return np.where(codes < 0, np.nan, codes)
+    return np.asarray(np.where(codes < 0, np.nan, codes))
 
 
 def ranks(values: Array) -> Array:

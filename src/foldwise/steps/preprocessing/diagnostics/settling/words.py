@@ -36,7 +36,7 @@ def words(everyone: Cases, names: list[str]) -> Iterator[Condition]:
         is_pure = cases.is_pure(hits, hits.sum(axis=1, keepdims=True), SURPRISE)
         telling = hits * (is_pure & (hits >= PART_OF_A_WORD * cases.sizes))
         covers = {
-            int(label): _cover(has_word, codes, telling[:, label], cases.sizes[label])
+            int(label): _cover(has_word, codes, telling[:, label], int(cases.sizes[label]))
             for label in np.flatnonzero(telling.any(axis=0))
         }
         masks = {label: holds for label, (_, holds) in covers.items()}
