@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeAlias
 
 import pandas as pd
 from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
@@ -102,7 +102,10 @@ def _shown(location: Path | Url | pd.DataFrame) -> str:
 _AS_TEXT = PlainSerializer(_shown, when_used="json")
 _TEXT_SCHEMA = WithJsonSchema({"type": "string"})
 # The types of pydantic fields. An Address is a Location that a file can hold.
-type Location = Annotated[
+# A `type` statement would turn each field of Prefect's form into a reference.
+Location: TypeAlias = Annotated[  # noqa: UP040
     Path | Url | pd.DataFrame, PlainValidator(_checked_location), _AS_TEXT, _TEXT_SCHEMA
 ]
-type Address = Annotated[Path | Url, PlainValidator(_checked_address), _AS_TEXT, _TEXT_SCHEMA]
+Address: TypeAlias = Annotated[  # noqa: UP040
+    Path | Url, PlainValidator(_checked_address), _AS_TEXT, _TEXT_SCHEMA
+]
