@@ -25,7 +25,7 @@ def mixed_rows(rows, seed):
     for levels in (3, 5, 12, 40, 200):
         names = pd.array([f"kind {level}" for level in range(levels)])
         table[f"c{levels}"] = names[random.integers(0, levels, rows)]
-    table["day"] = np.datetime64("2020-01-01") + random.integers(0, 1500, rows)
+    table["day"] = np.datetime64("2020-01-01") + random.integers(0, 1500, rows).astype("m8[D]")
     table["day"] = table["day"].astype("date32[pyarrow]")
     table["member"] = random.random(rows) < 0.3
     drive = table.x0 - table.x1 + (table.x2 - 10) * (table.x3 - 10) / 3 + 3 * table.member

@@ -32,7 +32,7 @@ def generated(rows, numbers=13, levels=30, classes=2):
         codes = random.integers(count, size=rows)
         table[f"c{at}"] = np.array([f"level {code}" for code in range(count)])[codes]
         drive += random.normal(0, 0.5, count)[codes]
-    table["day"] = np.datetime64("2020-01-01") + random.integers(1500, size=rows)
+    table["day"] = np.datetime64("2020-01-01") + random.integers(1500, size=rows).astype("m8[D]")
     table.loc[random.random(rows) < 0.05, "x3"] = np.nan
     bands = pd.qcut(drive + random.normal(0, 0.7, rows), classes, labels=False)
     return table.assign(y="class " + bands.astype(str))

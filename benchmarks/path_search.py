@@ -189,7 +189,6 @@ def on_matrix(options):
             l1_ratios=(0,),
             scoring="neg_log_loss",
             max_iter=1000,
-            use_legacy_attributes=False,
         ),
     }
     for family in (family for family in options.only if family in rivals):
