@@ -1,6 +1,5 @@
 """Fold jobs on an existing Dask cluster. docs/dask.md says how the work divides."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -10,37 +9,20 @@ from dataclasses import replace
 from typing import Any
 from uuid import uuid4
 
-from foldwise.core.credentials import redacted
+from foldwise.core.dask_connection import SAME_INSTALLATION, SECONDS_WITHOUT_WORKERS, connecting
 from foldwise.core.errors import InputError
 from foldwise.core.training import Training
-
-SECONDS_TO_CONNECT = 5
-SECONDS_WITHOUT_WORKERS = 30
-SAME_INSTALLATION = "Install the same foldwise[dask] on the scheduler and on every worker."
 
 
 @contextmanager
 def dask_workers(address: str, training: Training) -> Iterator[DaskWorkers]:
     """Workers that hold `training` while the block lasts."""
-    try:
-        from prefect_dask.task_runners import DaskTaskRunner
-    except ImportError:
-        raise InputError(
-            "--dask needs packages that are not installed.",
-            "Install foldwise with its 'dask' extra.",
-        ) from None
-    for name in ("distributed", "distributed.client", "tornado", "tornado.application"):
-        logging.getLogger(name).setLevel(logging.CRITICAL)
-    options = {"timeout": SECONDS_TO_CONNECT, "set_as_default": False}
     with ExitStack() as stack:
-        try:
+        with connecting(address) as options:
+            from prefect_dask.task_runners import DaskTaskRunner
+
             runner = stack.enter_context(DaskTaskRunner(address=address, client_kwargs=options))
             client = runner.client
-        except (OSError, ValueError, TypeError) as error:
-            raise InputError(
-                redacted(f"The Dask scheduler at {address} cannot be reached: {error}."),
-                "Give the address that 'dask scheduler' prints, or leave out --dask.",
-            ) from None
         workers = DaskWorkers(client, training)
         stack.callback(workers.close)
         yield workers

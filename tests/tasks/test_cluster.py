@@ -114,7 +114,7 @@ def test_a_cluster_that_loses_every_worker_is_an_error(cluster, training, monkey
 
 
 def test_a_scheduler_that_is_down_is_explained(training, monkeypatch):
-    monkeypatch.setattr(cluster_module, "SECONDS_TO_CONNECT", 0.5)
+    monkeypatch.setattr("foldwise.core.dask_connection.SECONDS_TO_CONNECT", 0.5)
     with (
         dead_port() as port,
         pytest.raises(InputError, match="cannot be reached"),

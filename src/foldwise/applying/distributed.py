@@ -1,6 +1,5 @@
 """`predict --dask`: the workers read, score and write a table's parts, and send back tallies."""
 
-import logging
 import pickle
 import time
 from collections import deque
@@ -18,7 +17,7 @@ from pyarrow import ArrowException, parquet
 from foldwise.applying.batches import Plan, Tally, predict_batches
 from foldwise.applying.job import Job
 from foldwise.applying.output_folder import output_folder
-from foldwise.core.credentials import redacted
+from foldwise.core.dask_connection import SAME_INSTALLATION, SECONDS_WITHOUT_WORKERS, connecting
 from foldwise.core.errors import InputError, listed
 from foldwise.core.findings import Finding
 from foldwise.core.software import software_versions
@@ -27,12 +26,9 @@ from foldwise.reading import ReadOptions, TypedTable, read_batches
 from foldwise.reading.sources.parts import Part, find_parts, has_parts
 from foldwise.reading.writing import table_writer
 
-SECONDS_TO_CONNECT = 5
-SECONDS_WITHOUT_WORKERS = 30
 # Finished tallies wait on the workers for their turn, so only so many parts are handed out.
 PARTS_FOR_EACH_THREAD = 4
 MOST_FINDINGS_OF_A_KIND = 3
-SAME_INSTALLATION = "Install the same foldwise[dask] on the scheduler and on every worker."
 SAME_PATHS = (
     "Put the input and the output on a file system that every worker has, at the same path."
 )
@@ -182,22 +178,10 @@ def _result(client: Any, future: Any) -> Tally:
 
 @contextmanager
 def _client(address: str) -> Iterator[Any]:
-    try:
+    with connecting(address) as options:
         from distributed import Client, KilledWorker
-    except ImportError:
-        raise InputError(
-            "--dask needs packages that are not installed.",
-            "Install foldwise with its 'dask' extra.",
-        ) from None
-    for name in ("distributed", "distributed.client", "tornado", "tornado.application"):
-        logging.getLogger(name).setLevel(logging.CRITICAL)
-    try:
-        client = Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
-    except (OSError, ValueError, TypeError) as error:
-        raise InputError(
-            redacted(f"The Dask scheduler at {address} cannot be reached: {error}."),
-            "Give the address that 'dask scheduler' prints, or leave out --dask.",
-        ) from None
+
+        client = Client(address, **options)
     try:
         with client:
             yield client
